@@ -1,0 +1,1 @@
+"""Measure which ideas a language model stopped mentioning."""
