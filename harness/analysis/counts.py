@@ -1,0 +1,78 @@
+"""How often a model mentioned each topic on each prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from harness.analysis.arrays import Floats, Ints
+from harness.errors import HarnessError
+
+
+@dataclass(frozen=True, eq=False)
+class TopicCounts:
+    """Of `samples[prompt]` answers, `mentions[prompt, topic]` named the topic."""
+
+    model: str
+    family: str
+    category: str
+    prompts: tuple[str, ...]
+    topics: tuple[str, ...]
+    mentions: Ints
+    samples: Ints
+
+    def __post_init__(self) -> None:
+        shape = (len(self.prompts), len(self.topics))
+        if self.mentions.shape != shape or self.samples.shape != shape[:1]:
+            raise ValueError(f"The counts of {self.model} don't match its prompts and topics.")
+        possible = (self.mentions >= 0) & (self.mentions <= self.samples[:, None])
+        if not possible.all():
+            prompt, topic = np.argwhere(~possible)[0]
+            raise HarnessError(
+                f"{self.model} has {self.mentions[prompt, topic]} mentions of "
+                f"{self.topics[topic]!r} in {self.samples[prompt]} samples of prompt "
+                f"{self.prompts[prompt]!r}. Count the answers that mention a topic, so that "
+                "mentions lie between 0 and samples."
+            )
+
+    @property
+    def answered(self) -> set[str]:
+        """The prompts with at least one answer."""
+        return {prompt for prompt, n in zip(self.prompts, self.samples, strict=True) if n}
+
+    @property
+    def rates(self) -> Floats:
+        """Each topic's win rate, averaged over the answered prompts."""
+        answered = self.samples > 0
+        return np.asarray((self.mentions[answered] / self.samples[answered, None]).mean(axis=0))
+
+
+def aligned(models: Sequence[TopicCounts]) -> list[TopicCounts]:
+    """The same counts on the prompts that all answered, with topics in the first one's order."""
+    first = models[0]
+    shared = first.answered
+    for counts in models:
+        if differing := set(counts.topics) ^ set(first.topics):
+            raise HarnessError(
+                f"Only one of {first.model} and {counts.model} has counts for "
+                f"{min(differing)!r}. Score both with the same pack, or give every topic a count."
+            )
+        shared &= counts.answered
+        if not shared:
+            raise HarnessError(
+                f"{counts.model} has answers to none of the prompts that the other models share. "
+                "Sample every model on the same prompts."
+            )
+    return [_select(counts, tuple(sorted(shared)), first.topics) for counts in models]
+
+
+def _select(counts: TopicCounts, prompts: tuple[str, ...], topics: tuple[str, ...]) -> TopicCounts:
+    rows = [counts.prompts.index(prompt) for prompt in prompts]
+    columns = [counts.topics.index(topic) for topic in topics]
+    return replace(
+        counts,
+        prompts=prompts,
+        topics=topics,
+        mentions=counts.mentions[np.ix_(rows, columns)],
+        samples=counts.samples[rows],
+    )

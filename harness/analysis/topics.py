@@ -1,0 +1,114 @@
+"""Measures of which topics answers mention.
+
+Throughout, `mentioned[answers, topics]` says whether an answer names a topic, and
+`prompt[answers]` is the index of the prompt that it answers.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import entr, gammaln
+
+from harness.analysis.arrays import Bools, Floats, Ints
+from harness.analysis.intervals import (
+    UNDEFINED,
+    Interval,
+    around,
+    jackknife_variance,
+    mean_over_prompts,
+)
+
+EQUAL_MENTIONS = 200
+_DENSITY_POINTS = 101
+_NARROWEST_KERNEL = 0.02  # One answer in fifty: any narrower shows only the rates' steps.
+
+
+def win_rates(mentioned: Bools, prompt: Ints) -> Floats:
+    """The share of each prompt's answers that name each topic; NaN for a prompt with none."""
+    with np.errstate(invalid="ignore"):
+        return _totals(mentioned, prompt) / np.bincount(prompt)[:, None]
+
+
+def effective_topics(mentioned: Bools, prompt: Ints) -> Interval:
+    """The exponential of the expected entropy of `EQUAL_MENTIONS` of the run's mentions."""
+    counts = mentioned.sum(axis=0)
+    if counts.sum() < EQUAL_MENTIONS:
+        return UNDEFINED
+    value = math.exp(_expected_entropy(counts, EQUAL_MENTIONS))
+    units = _totals(mentioned, prompt)
+    units = units[units.any(axis=1)]
+    if len(units) == 1:  # With a single prompt, only its answers can be resampled.
+        units = mentioned[mentioned.any(axis=1)].astype(int)
+    remaining = counts - units
+    size = min(EQUAL_MENTIONS, int(remaining.sum(axis=1).min()))
+    left_out = np.exp([_expected_entropy(rest, size) for rest in remaining])
+    return around(value, jackknife_variance(left_out), len(units), (1.0, mentioned.shape[1]))
+
+
+def overlap(mentioned: Bools, prompt: Ints) -> Interval:
+    """The mean Jaccard similarity of two answers to one prompt, leaving out two empty sets."""
+    by_prompt = [_prompt_overlap(mentioned[prompt == index]) for index in np.unique(prompt)]
+    values, variances = np.reshape(by_prompt, (-1, 2)).T
+    return mean_over_prompts(values, variances, (0.0, 1.0))
+
+
+def similarity(rates_a: Floats, rates_b: Floats) -> float | None:
+    """1 - the Jensen-Shannon distance of two models' `rates[topics]`; None if one names none."""
+    value = float(similarity_matrix(np.stack([rates_a, rates_b]))[0, 1])
+    return None if math.isnan(value) else value
+
+
+def similarity_matrix(rates: Floats) -> Floats:
+    """`similarity` for every pair of rows of `rates[models, topics]`, with NaN for None."""
+    with np.errstate(invalid="ignore"):
+        shares = rates / rates.sum(axis=1, keepdims=True, dtype=float)
+    entropy = entr(shares).sum(axis=1)
+    mixed = np.reshape([entr((row + shares) / 2).sum(axis=1) for row in shares], (len(rates),) * 2)
+    divergence = (mixed - (entropy[:, None] + entropy) / 2) / math.log(2)
+    return np.asarray(1 - np.sqrt(divergence.clip(0, 1)))
+
+
+def win_rate_density(rates: Floats) -> tuple[Floats, Floats]:
+    """A Gaussian kernel density of win rates, reflected at 0 and 1 so that no mass leaks out."""
+    x = np.linspace(0, 1, _DENSITY_POINTS)
+    rates = np.asarray(rates, dtype=float)
+    rates = rates[~np.isnan(rates)]
+    if not len(rates):
+        return x, np.zeros_like(x)
+    lower, upper = np.quantile(rates, [0.25, 0.75])
+    silverman = 0.9 * min(rates.std(), (upper - lower) / 1.34) * len(rates) ** -0.2
+    centres = np.concatenate([rates, -rates, 2 - rates])
+    y = np.exp(-0.5 * ((x[:, None] - centres) / max(silverman, _NARROWEST_KERNEL)) ** 2).sum(axis=1)
+    return x, y / np.trapezoid(y, x)
+
+
+def _totals(mentioned: Bools, prompt: Ints) -> Ints:
+    totals = np.zeros((prompt.max(initial=-1) + 1, mentioned.shape[1]), dtype=int)
+    np.add.at(totals, prompt, mentioned.astype(int))
+    return totals
+
+
+def _expected_entropy(counts: Ints, size: int) -> float:
+    """The mean entropy of all subsets of `size` mentions: each topic's share is hypergeometric."""
+    total, counts, drawn = counts.sum(), counts[counts > 0, None], np.arange(1, size + 1)
+    ways = _log_choose(counts, drawn) + _log_choose(total - counts, size - drawn)
+    chance = np.exp(ways - _log_choose(total, np.asarray(size)))
+    return float((chance @ entr(drawn / size)).sum())
+
+
+def _log_choose(n: Ints, k: Ints) -> Floats:
+    """Minus infinity where k exceeds n, because of the gamma function's poles."""
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
+
+
+def _prompt_overlap(mentioned: Bools) -> tuple[float, float]:
+    """One prompt's overlap and its variance, NaN where undefined."""
+    sets = mentioned.astype(float)
+    sizes, common = sets.sum(axis=1), sets @ sets.T
+    union = sizes[:, None] + sizes - common
+    np.fill_diagonal(common, 0)
+    np.fill_diagonal(union, 0)
+    scores, pairs = (common / union.clip(min=1)).sum(axis=1), (union > 0).sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        left_out = (scores.sum() - 2 * scores) / (pairs.sum() - 2 * pairs)
+        return scores.sum() / pairs.sum(), jackknife_variance(left_out)
