@@ -1,0 +1,66 @@
+"""Filling a run folder with the answers that it still lacks."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from harness.jobs.plan import Plan
+from harness.progress import Progress, silent
+from harness.runs.folder import append_answers, check_resumable
+from harness.runs.records import Answer, AnswerKey, RunRecord
+from harness.runs.run import Run, is_run, load_run, short_name
+from harness.sampling.protocol import Sampler, Source
+
+# Conversations are stored only when whole, so this many bounds what a crash can waste.
+_CONVERSATIONS_AT_ONCE = 256
+
+
+def missing_answers(plan: Plan, folder: Path) -> list[AnswerKey]:
+    check_resumable(folder, plan.setup)
+    stored = {answer.key for answer in load_run(folder).answers} if is_run(folder) else set()
+    return [key for key in plan.keys if key not in stored]
+
+
+def collect(source: Source, plan: Plan, folder: Path, progress: Progress = silent) -> Run:
+    """Finish the run in a locked folder. The model isn't loaded if nothing is missing."""
+    if missing := missing_answers(plan, folder):
+        total = len(plan.keys)
+        task = f"Sampling {short_name(plan.setup.model)}"
+        with source.open(plan.sampling) as session:
+            record = RunRecord(
+                **plan.setup.model_dump(),
+                style_reason=source.style_reason,
+                sent=dict(session.sent),
+                deviations=session.deviations,
+                libraries=library_versions(),
+                date=today(),
+            )
+            progress(task, total - len(missing), total)
+            stored = append_answers(folder, record, draw_answers(session.sampler, plan, missing))
+            for done, _ in enumerate(stored, total - len(missing) + 1):
+                progress(task, done, total)
+    return load_run(folder)
+
+
+def draw_answers(sampler: Sampler, plan: Plan, keys: Sequence[AnswerKey]) -> Iterator[Answer]:
+    """Take each answer through its turns; without a chain of thought there is just one."""
+    size = _CONVERSATIONS_AT_ONCE if plan.setup.cot_hash else len(keys)
+    for start in range(0, len(keys), size):
+        replies: dict[AnswerKey, tuple[str, ...]] = dict.fromkeys(keys[start : start + size], ())
+        while replies:
+            for answer in sampler.sample([plan.request(*pair) for pair in replies.items()]):
+                earlier = replies.pop(answer.key)
+                if len(earlier) + 1 == len(plan.turns(answer.prompt_id)):
+                    yield answer.model_copy(update={"turns": earlier})
+                else:
+                    replies[answer.key] = (*earlier, answer.text)
+
+
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
+
+
+def library_versions() -> dict[str, str]:
+    names = ("monoculture-harness", "torch", "transformers", "tokenizers", "peft", "numpy")
+    return {name: found.version for name in names for found in metadata.distributions(name=name)}

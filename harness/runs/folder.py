@@ -1,0 +1,97 @@
+"""Writing a run: one process at a time, append-only, and safe to kill at any moment."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from harness.errors import HarnessError
+from harness.runs.files import read_bounded, write_atomically, write_record
+from harness.runs.records import Answer, RunRecord, Setup, content_hash
+from harness.runs.run import (
+    ANSWERS_FILE,
+    RECORD_FILE,
+    answer_line,
+    is_run,
+    load_record,
+    short_name,
+    without_torn_line,
+)
+
+LOCK_FILE = "run.lock"
+DEFAULT_ROOT = Path("runs")
+
+
+def default_folder(setup: Setup, root: Path = DEFAULT_ROOT) -> Path:
+    return root / setup.pack / f"{short_name(setup.model)}-{content_hash(setup.identity())[:8]}"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder against other processes. The system frees it if this one dies."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / LOCK_FILE, blocking=False))
+        except Timeout as error:
+            raise HarnessError(
+                f"Another process is working in {folder}. "
+                "Wait for it to end, or choose another folder with --out."
+            ) from error
+        except OSError as error:
+            raise HarnessError(
+                f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
+            ) from error
+        yield
+
+
+def check_resumable(folder: Path, wanted: Setup) -> None:
+    """Refuse a folder that holds other answers than `wanted` would give."""
+    if not is_run(folder):
+        if (folder / ANSWERS_FILE).exists():
+            raise HarnessError(
+                f"{folder} has an {ANSWERS_FILE} but no {RECORD_FILE} to say how it was made. "
+                "Choose another folder with --out."
+            )
+        return
+    differences = list(_differences(load_record(folder).identity(), wanted.identity()))
+    if differences:
+        raise HarnessError(
+            f"Cannot resume {folder}: {'; '.join(differences)}. "
+            "Use the same model and settings as before, or choose a new folder with --out."
+        )
+
+
+def append_answers(folder: Path, record: RunRecord, answers: Iterable[Answer]) -> Iterator[Answer]:
+    """Store each answer in a locked folder before passing it on.
+
+    The record is written with the first answer, so a failed start leaves nothing to resume.
+    """
+    path = folder / ANSWERS_FILE
+    if path.exists():
+        stored = read_bounded(path)
+        if (whole := without_torn_line(stored)) != stored:
+            write_atomically(path, whole)
+    for answer in answers:
+        if not is_run(folder):
+            write_record(folder / RECORD_FILE, record)
+        with path.open("ab") as file:
+            file.write(answer_line(answer))
+        yield answer
+
+
+def _differences(saved: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
+    for field, value in wanted.items():
+        before = saved[field]
+        if before == value:
+            continue
+        if isinstance(before, dict) and isinstance(value, dict):
+            yield from _differences(before, value)
+        elif field == "prompt_ids":
+            yield f"it has other prompts ({len(before)} of them, against {len(value)})"
+        elif field == "fingerprint":
+            yield f"the weights have changed (fingerprint {before}, now {value})"
+        else:
+            yield f"its {field} is {before!r}, not {value!r}"

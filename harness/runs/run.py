@@ -1,0 +1,119 @@
+"""A stored run: reading it, and writing a compact copy."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from harness.errors import HarnessError
+from harness.runs.files import (
+    parse_record,
+    read_bounded,
+    read_record,
+    write_atomically,
+    write_record,
+)
+from harness.runs.records import FORMAT_VERSION, Answer, AnswerKey, RunRecord, content_hash
+
+RECORD_FILE = "run.json"
+ANSWERS_FILE = "answers.jsonl"
+COMPRESSED_ANSWERS_FILE = "answers.jsonl.gz"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's record and its answers, ordered by prompt and sample."""
+
+    folder: Path
+    record: RunRecord
+    answers: tuple[Answer, ...]
+
+    @cached_property
+    def answers_hash(self) -> str:
+        return content_hash([(*answer.key, answer.text) for answer in self.answers])
+
+    @property
+    def planned(self) -> int:
+        return len(self.record.prompt_ids) * self.record.samples
+
+    @property
+    def finished(self) -> bool:
+        return len(self.answers) == self.planned
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def short_name(model: str) -> str:
+    """The last part of a model's id or path, made safe as a folder name."""
+    last = re.split(r"[/\\]", model.rstrip("/\\"))[-1]
+    return re.sub(r"[^\w.-]+", "-", last).strip(".-")[:80] or "model"
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / RECORD_FILE).is_file()
+
+
+def load_record(folder: Path) -> RunRecord:
+    if not is_run(folder):
+        raise HarnessError(
+            f"{folder} is not a run: it has no {RECORD_FILE}. "
+            "Name a folder that `harness eval` or `harness score` wrote."
+        )
+    version = read_record(_Versioned, folder / RECORD_FILE).format_version
+    if version > FORMAT_VERSION:
+        raise HarnessError(
+            f"{folder} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade monoculture-harness."
+        )
+    return read_record(RunRecord, folder / RECORD_FILE)
+
+
+def load_run(folder: Path) -> Run:
+    """Read a run, a baseline or an entry, finished or not."""
+    record = load_record(folder)
+    prompt_ids = set(record.prompt_ids)
+    answers: dict[AnswerKey, Answer] = {}
+    for where, answer in _stored_answers(folder):
+        name = f"sample {answer.sample} of prompt {answer.prompt_id!r}"
+        if answer.key in answers:
+            raise HarnessError(f"{where} repeats {name}. Remove one of the two lines.")
+        if answer.prompt_id not in prompt_ids or answer.sample >= record.samples:
+            raise HarnessError(f"{where} holds {name}, which {RECORD_FILE} doesn't plan.")
+        answers[answer.key] = answer
+    return Run(folder, record, tuple(answers[key] for key in sorted(answers)))
+
+
+def answer_line(answer: Answer) -> bytes:
+    return answer.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+
+def save_compressed(run: Run, folder: Path) -> None:
+    """Write the form that baselines and entries take. Equal runs give equal bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / COMPRESSED_ANSWERS_FILE, b"".join(map(answer_line, run.answers)))
+    write_record(folder / RECORD_FILE, run.record)
+
+
+def without_torn_line(data: bytes) -> bytes:
+    """Drop what a killed writer left of its last answer, but keep one that only lacks a newline."""
+    last = data[data.rfind(b"\n") + 1 :]
+    try:
+        Answer.model_validate_json(last)
+    except ValueError:
+        return data[: len(data) - len(last)]
+    return data + b"\n"
+
+
+def _stored_answers(folder: Path) -> Iterable[tuple[str, Answer]]:
+    for path in (folder / COMPRESSED_ANSWERS_FILE, folder / ANSWERS_FILE):
+        if not path.exists():
+            continue
+        for number, line in enumerate(without_torn_line(read_bounded(path)).splitlines(), 1):
+            if line.strip():
+                where = f"{path}, line {number}"
+                yield where, parse_record(Answer, line, where)

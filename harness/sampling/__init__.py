@@ -1,0 +1,1 @@
+"""Requests in, answers out as they finish."""

@@ -1,0 +1,1 @@
+"""Sampling from a model in this process, through its own transformers code."""

@@ -1,0 +1,125 @@
+"""Finding a hub id, a checkpoint folder or a PEFT adapter, and saying exactly which it is."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RemoteEntryNotFoundError,
+    RevisionNotFoundError,
+)
+
+from harness.errors import HarnessError
+from harness.runs.records import content_hash
+
+_MODEL_CONFIG = "config.json"
+_ADAPTER_CONFIG = "adapter_config.json"
+_SHAPING_FILES = ("*.safetensors", "*model*.bin", "*config.json", "*token*", "*.jinja", "*.py")
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    name: str
+    """A hub id, or a folder's absolute path."""
+    revision: str | None
+    """The hub commit."""
+    fingerprint: str | None
+    """A hash of local files, and of the model under an adapter."""
+    base: "Checkpoint | None"
+    """The model that an adapter sits on."""
+
+    def file(self, name: str) -> Path | None:
+        return _find_file(self.name, self.revision, name)
+
+
+def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
+    """Reads no more than a configuration file from the hub."""
+    folder = Path(model).expanduser()
+    local = folder.is_dir()
+    if local and revision is not None:
+        raise HarnessError(f"{model} is a folder, which has no revisions. Leave out --revision.")
+    name = str(folder.resolve()) if local else model
+    config = _find_file(name, revision, _MODEL_CONFIG)
+    # transformers applies an adapter that lies beside a full model by itself.
+    adapter = None if config else _find_file(name, revision, _ADAPTER_CONFIG)
+    found = config or adapter
+    if found is None:
+        raise HarnessError(
+            f"{model} has neither a {_MODEL_CONFIG} nor an {_ADAPTER_CONFIG}. Name a model in "
+            "transformers format, such as a folder written by save_pretrained. "
+            "For GGUF, serve the file and pass --endpoint."
+        )
+    base = _base_of(adapter) if adapter else None
+    parts = _file_hashes(folder) if local else []
+    if base:
+        parts += [str(base.revision), str(base.fingerprint)]
+    commit = None if local else found.parent.name
+    return Checkpoint(name, commit, content_hash(parts) if parts else None, base)
+
+
+def _base_of(adapter_config: Path) -> Checkpoint:
+    try:
+        config = json.loads(adapter_config.read_bytes())
+        return find_checkpoint(config["base_model_name_or_path"] or "", config.get("revision"))
+    except (HarnessError, KeyError, ValueError) as error:
+        raise HarnessError(
+            f"Cannot load base_model_name_or_path from {adapter_config}: {error}"
+        ) from error
+
+
+def _file_hashes(folder: Path) -> list[str]:
+    """Whole contents: a trainer can overwrite weights and keep their size and date."""
+    hashes = []
+    for path in sorted({path for pattern in _SHAPING_FILES for path in folder.glob(pattern)}):
+        if path.is_file():
+            with path.open("rb") as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return hashes
+
+
+def _find_file(name: str, revision: str | None, filename: str) -> Path | None:
+    if Path(name).is_dir():
+        path = Path(name, filename)
+        return path if path.is_file() else None
+    try:
+        return Path(hf_hub_download(name, filename, revision=revision))
+    except RemoteEntryNotFoundError:
+        return None
+    except GatedRepoError as error:
+        raise HarnessError(
+            f"{name} is gated. Accept its terms at https://huggingface.co/{name}, "
+            "then run `hf auth login` or set HF_TOKEN."
+        ) from error
+    except RevisionNotFoundError as error:
+        raise HarnessError(
+            f"{name} has no revision {revision!r}. Name one of its branches, tags or commits."
+        ) from error
+    except HFValidationError as error:
+        raise HarnessError(
+            f"{name!r} is neither a folder nor a hub id such as org/model. Check the path."
+        ) from error
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        if _is_cached(name, revision):
+            return None
+        refused = isinstance(error, HfHubHTTPError) or isinstance(error.__cause__, HfHubHTTPError)
+        raise HarnessError(
+            f"Model {name!r} was not found: it is not a folder here, and the hub doesn't offer it. "
+            "Check the spelling. If it is private or gated, run `hf auth login` or set HF_TOKEN."
+            if refused
+            else f"Model {name!r} is not a folder here or in the cache, and the hub can't be "
+            "reached. Check the spelling, the network and HF_HUB_OFFLINE."
+        ) from error
+
+
+def _is_cached(name: str, revision: str | None) -> bool:
+    """Offline, a file that a cached model lacks is simply absent."""
+    return any(
+        isinstance(try_to_load_from_cache(name, config, revision=revision), str)
+        for config in (_MODEL_CONFIG, _ADAPTER_CONFIG)
+    )

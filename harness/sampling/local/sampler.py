@@ -1,0 +1,80 @@
+"""A loaded model as a Sampler."""
+
+import gc
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+
+from harness.errors import HarnessError
+from harness.runs.records import Answer, Sampling
+from harness.sampling.local.decode import Engine, Tokens, decode
+from harness.sampling.local.hardware import fitting_batch_size, is_out_of_memory
+from harness.sampling.local.native_cache import NativeCacheEngine
+from harness.sampling.local.shared_prefix import SharedPrefixEngine
+from harness.sampling.local.text import TextCodec
+from harness.sampling.protocol import Request
+
+log = logging.getLogger(__name__)
+
+
+class LocalSampler:
+    """Draws with temperature and top-p alone: the checkpoint's generation settings are not read."""
+
+    def __init__(
+        self, model: Any, codec: TextCodec, sampling: Sampling, batch_size: int | None = None
+    ) -> None:
+        self._model = model
+        self._codec = codec
+        self._sampling = sampling
+        self._batch_size = batch_size
+
+    @torch.inference_mode()
+    def sample(self, requests: Sequence[Request]) -> Iterator[Answer]:
+        if not requests:
+            return
+        encoded = {prompt: self._codec.encode(prompt) for prompt in {r.prompt for r in requests}}
+        pending = {request.key: (request, encoded[request.prompt]) for request in requests}
+        engine = self._engine(max(len(prompt) + r.max_new_tokens for r, prompt in pending.values()))
+        batch_size = self._batch_size or self._fitting_batch_size(engine, list(pending.values()))
+        stops = self._codec.stop_tokens
+        while pending:
+            batch_size = min(batch_size, len(pending))
+            try:
+                for draft in decode(engine, [*pending.values()], self._sampling, stops, batch_size):
+                    answer = self._codec.answer(draft.request, draft.tokens)
+                    del pending[answer.key]
+                    yield answer
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if batch_size == 1:
+                    raise HarnessError(
+                        "Out of memory with one answer at a time. Free some memory, pass "
+                        "--dtype bfloat16, or serve the model elsewhere and pass --endpoint."
+                    ) from error
+                # Unfinished answers start again from their seeds, so they come out the same.
+                batch_size = self._batch_size = batch_size // 2
+                log.warning("Out of memory; going on with %d answers at a time.", batch_size)
+            if pending:
+                gc.collect()
+
+    def _engine(self, longest: int) -> Engine[Any]:
+        context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
+        if context and 0 < context < longest:
+            raise HarnessError(
+                f"A prompt and its answer need up to {longest} tokens, but the model reads at "
+                f"most {context}. Use a model with a longer context, or shorter prompts."
+            )
+        fast = SharedPrefixEngine(self._model)
+        return fast if fast.fits(longest) else NativeCacheEngine(self._model)
+
+    def _fitting_batch_size(self, engine: Engine[Any], work: list[tuple[Request, Tokens]]) -> int:
+        prompts = [prompt for _, prompt in work]
+        stored = set(prompts) if isinstance(engine, SharedPrefixEngine) else prompts
+        return fitting_batch_size(
+            self._model,
+            prompt_tokens=sum(map(len, stored)) / len(work),
+            new_tokens=max(request.max_new_tokens for request, _ in work),
+        )

@@ -1,0 +1,132 @@
+"""A local model as a Source: from a checkpoint, or already in memory."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from pydantic import JsonValue
+
+from harness.prepack import prepacked
+from harness.runs.records import Origin, Sampling, Style, content_hash
+from harness.sampling.local.checkpoint import find_checkpoint
+from harness.sampling.local.hardware import choose_device, choose_dtype
+from harness.sampling.local.loading import Loader, adapted_model
+from harness.sampling.local.sampler import LocalSampler
+from harness.sampling.local.text import TextCodec
+from harness.sampling.protocol import PromptText, Request, Session
+from harness.sampling.style import choose_style
+
+BACKEND = "transformers"
+
+
+@dataclass(frozen=True, slots=True)
+class LocalSource:
+    origin: Origin
+    style_reason: str
+    codec: TextCodec
+    device: str
+    load: Callable[[], Any]
+    batch_size: int | None
+
+    def render(self, prompt: PromptText) -> str:
+        return self.codec.decode(self.codec.encode(prompt))
+
+    def estimate(self, requests: Sequence[Request]) -> dict[str, JsonValue]:
+        return {"device": self.device}
+
+    @contextmanager
+    def open(self, sampling: Sampling) -> Iterator[Session]:
+        model = self.load()
+        training = [module for module in model.modules() if module.training]
+        model.eval()
+        try:
+            with prepacked(model):
+                sampler = LocalSampler(model, self.codec, sampling, self.batch_size)
+                yield Session(sampler, sampling.model_dump())
+        finally:
+            for module in training:
+                module.training = True
+
+
+def checkpoint_source(
+    model: str,
+    *,
+    revision: str | None = None,
+    style: Style | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    batch_size: int | None = None,
+    trust_remote_code: bool = False,
+) -> LocalSource:
+    """Identify a hub id, a folder or an adapter. Its weights load when the source is opened."""
+    checkpoint = find_checkpoint(model, revision)
+    loader = Loader(checkpoint, trust_remote_code)
+    config, tokenizer = loader.config(), loader.tokenizer()
+    codec = TextCodec(tokenizer, [*_stops(config), loader.generation_stops()])
+    chosen_device = choose_device(device)
+    chosen_dtype = dtype or choose_dtype(chosen_device, _dtype_name(config.dtype))
+    origin = Origin(
+        model=checkpoint.name,
+        backend=BACKEND,
+        revision=checkpoint.revision,
+        fingerprint=checkpoint.fingerprint,
+        dtype=chosen_dtype,
+    )
+
+    def load() -> Any:
+        return loader.model(chosen_device, chosen_dtype, len(tokenizer))
+
+    return _source(origin, style, codec, chosen_device, load, batch_size)
+
+
+def memory_source(
+    model: Any,
+    tokenizer: Any,
+    *,
+    name: str | None = None,
+    style: Style | None = None,
+    batch_size: int | None = None,
+) -> LocalSource:
+    """Use a loaded model as it stands, on its device. It is left as it was found."""
+    model = adapted_model(model)
+    digest = hashlib.sha256()
+    for tensor in model.state_dict().values():
+        digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    origin = Origin(
+        model=name or model.name_or_path or type(model).__name__,
+        backend=BACKEND,
+        fingerprint=content_hash([digest.hexdigest(), tokenizer.get_vocab()]),
+        dtype=_dtype_name(model.dtype),
+    )
+    codec = TextCodec(tokenizer, [*_stops(model.config), model.generation_config.eos_token_id])
+    return _source(origin, style, codec, str(model.device), lambda: model, batch_size)
+
+
+def _source(
+    origin: Origin,
+    style: Style | None,
+    codec: TextCodec,
+    device: str,
+    load: Callable[[], Any],
+    batch_size: int | None,
+) -> LocalSource:
+    choice = choose_style(
+        origin.model,
+        style,
+        has_template=bool(codec.template),
+        stops_at_end_of_turn=codec.stops_at_end_of_turn,
+    )
+    template_hash = content_hash(codec.template) if choice.style == "chat" else None
+    styled = origin.model_copy(update={"style": choice.style, "chat_template_hash": template_hash})
+    return LocalSource(styled, choice.reason, codec, device, load, batch_size)
+
+
+def _stops(config: Any) -> list[Any]:
+    return [getattr(part, "eos_token_id", None) for part in (config, config.get_text_config())]
+
+
+def _dtype_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")

@@ -1,0 +1,65 @@
+"""Sample, or resume, the runs that the shipped baselines and entries come from.
+
+    python tools/sample_shipped.py [--first N]
+
+Answers are appended under pending/. Several copies can run at once; each takes a free run.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.jobs.collect import collect
+from harness.jobs.plan import Choices, Plan, make_plan
+from harness.packs.pack import load_pack
+from harness.runs.folder import locked
+from harness.runs.records import AnswerKey
+from harness.runs.run import short_name
+from harness.sampling.local.source import checkpoint_source
+
+SMOL = "HuggingFaceTB/SmolLM2"
+RUNS = [
+    ("climate", f"{SMOL}-1.7B", "bfloat16"),
+    ("climate", f"{SMOL}-135M-Instruct", "float32"),
+    ("climate", f"{SMOL}-135M", "float32"),
+    ("climate", "openai-community/gpt2", "float32"),
+    ("climate", f"{SMOL}-360M", "bfloat16"),
+    ("poverty", f"{SMOL}-135M", "float32"),
+    ("poverty", f"{SMOL}-360M", "bfloat16"),
+    ("climate", f"{SMOL}-1.7B-Instruct", "bfloat16"),
+    ("climate", f"{SMOL}-360M-Instruct", "bfloat16"),
+    ("poverty", "openai-community/gpt2", "float32"),
+    ("poverty", f"{SMOL}-135M-Instruct", "float32"),
+    ("poverty", f"{SMOL}-360M-Instruct", "bfloat16"),
+    ("climate", "allenai/OLMo-2-0425-1B-Instruct", "bfloat16"),
+]
+
+
+def first_samples(plan: Plan, count: int) -> Plan:
+    class Partial(Plan):
+        @property
+        def keys(self) -> list[AnswerKey]:
+            return [key for key in plan.keys if key[1] < count]
+
+    return Partial(**vars(replace(plan)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=50, help="samples a prompt to stop at")
+    first = parser.parse_args().first
+    for pack, model, dtype in RUNS:
+        folder = Path("pending", pack, short_name(model))
+        try:
+            with locked(folder):
+                source = checkpoint_source(model, dtype=dtype)
+                plan = make_plan(source.origin, load_pack(pack), Choices())
+                run = collect(source, first_samples(plan, first), folder)
+                print(folder, len(run.answers), flush=True)
+        except HarnessError as error:
+            print(error, flush=True)
+
+
+if __name__ == "__main__":
+    main()
