@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import re
 from collections.abc import Iterable
 
 
@@ -22,3 +23,12 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
             f"{purpose} needs {module}, which is not installed. "
             f'In a clone of the project, run: pip install ".[{extra}]"'
         )
+
+
+def printable(text: str) -> str:
+    """Text that can't steer a terminal: control characters but newline are spelt out."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", _spelt_out, text)
+
+
+def _spelt_out(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]

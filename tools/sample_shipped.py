@@ -11,12 +11,12 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.jobs.collect import collect
+from harness.jobs.models import Model, find_source
 from harness.jobs.plan import Choices, Plan, make_plan
 from harness.packs.pack import load_pack
 from harness.runs.folder import locked
 from harness.runs.records import AnswerKey
 from harness.runs.run import short_name
-from harness.sampling.local.source import checkpoint_source
 
 SMOL = "HuggingFaceTB/SmolLM2"
 RUNS = [
@@ -53,7 +53,7 @@ def main() -> None:
         folder = Path("pending", pack, short_name(model))
         try:
             with locked(folder):
-                source = checkpoint_source(model, dtype=dtype)
+                source = find_source(Model(model=model, dtype=dtype, batch_size=160))
                 plan = make_plan(source.origin, load_pack(pack), Choices())
                 run = collect(source, first_samples(plan, first), folder)
                 print(folder, len(run.answers), flush=True)

@@ -1,6 +1,6 @@
 """Turning a pack and a user's choices into the requests of a run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -27,6 +27,9 @@ class Choices(Record):
     system_prompt: str | None = None
     temperature: float | None = Field(default=None, gt=0)
     top_p: float | None = Field(default=None, gt=0, le=1)
+
+
+PROTOCOL = Choices()
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,18 @@ class Plan:
         yield Message("user", asked[-1])
 
 
-def make_plan(origin: Origin, pack: Pack, choices: Choices) -> Plan:
+def make_plan(
+    origin: Origin, pack: Pack, choices: Choices, prompt_ids: Collection[str] = ()
+) -> Plan:
+    """Plan a run. `prompt_ids` names its prompts outright, to match another run's."""
     protocol = pack.settings.protocol
     if (choices.prompts or 0) > len(pack.prompts):
         raise HarnessError(
             f"--prompts is {choices.prompts}, but the {pack.name} pack has {len(pack.prompts)}."
         )
     count = choices.prompts or (QUICK_PROMPTS if choices.quick else len(pack.prompts))
-    prompts = {prompt.id: prompt for prompt in balanced_subset(pack.prompts, count)}
+    named = [prompt for prompt in pack.prompts if prompt.id in prompt_ids]
+    prompts = {prompt.id: prompt for prompt in named or balanced_subset(pack.prompts, count)}
     samples = choices.samples or (QUICK_SAMPLES if choices.quick else protocol.samples)
     if len(prompts) * samples > MAX_ANSWERS:
         raise HarnessError(

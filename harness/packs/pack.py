@@ -10,11 +10,24 @@ from pydantic import ValidationError
 from harness.errors import HarnessError, suggestion
 from harness.packs.locations import shipped
 from harness.packs.prompts import Prompt
-from harness.packs.settings import PackSettings
-from harness.runs.files import explain
-from harness.runs.records import content_hash
+from harness.packs.settings import InstrumentSettings, PackSettings
+from harness.packs.taxonomy import Reference, read_references, read_topics
+from harness.runs.files import explain, read_record
+from harness.runs.records import Record, content_hash
+from harness.runs.run import Run, is_run, load_run
 
 SETTINGS_FILE = "pack.toml"
+LOCK_FILE = "pack.lock"
+BASELINES_FOLDER = "baselines"
+
+
+class Lock(Record):
+    version: int
+    prompt_hash: str
+    instrument_hash: str
+    pack_hash: str
+    files: dict[str, str]
+    """A hash of each file's content, to say which was edited."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,51 @@ class Pack:
     def cot_hash(self) -> str:
         turns = [prompt.cot for prompt in self.prompts]
         return content_hash([turns, self.settings.protocol.cot_turn_tokens])
+
+    @cached_property
+    def topics(self) -> dict[str, str]:
+        """Each topic's definition, in order of name."""
+        return read_topics(self.folder)
+
+    @cached_property
+    def references(self) -> tuple[Reference, ...]:
+        return read_references(self.folder, self.topics)
+
+    @cached_property
+    def instrument_hash(self) -> str:
+        """Covers the prompts too, as their words are not keywords."""
+        references = [(reference.keyword, reference.topic) for reference in self.references]
+        settings = self.settings.instrument.model_dump(mode="json", exclude_none=True)
+        return content_hash([settings, self.prompt_hash, list(self.topics), references])
+
+    @cached_property
+    def baselines(self) -> tuple[Run, ...]:
+        folders = sorted(
+            path for path in (self.folder / BASELINES_FOLDER).glob("*") if is_run(path)
+        )
+        return tuple(map(load_run, folders))
+
+    @cached_property
+    def hash(self) -> str:
+        """Scores are comparable only where this is the same."""
+        baselines = sorted((run.record.model, run.answers_hash) for run in self.baselines)
+        protocol = self.settings.protocol.model_dump()
+        return content_hash([self.prompt_hash, protocol, self.instrument_hash, baselines])
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        """What was recorded at the last freeze; None in a draft."""
+        path = self.folder / LOCK_FILE
+        return read_record(Lock, path) if path.is_file() else None
+
+    @property
+    def version(self) -> int | None:
+        """None unless the pack is exactly as it was frozen."""
+        return self.lock.version if self.lock and self.lock.pack_hash == self.hash else None
+
+    def with_instrument(self, instrument: InstrumentSettings) -> "Pack":
+        """The same prompts, references and baselines, read another way."""
+        return Pack(self.folder, self.settings.model_copy(update={"instrument": instrument}))
 
 
 def shipped_packs() -> list[str]:

@@ -13,9 +13,11 @@ from harness.runs.records import Answer, RunRecord, Setup, content_hash
 from harness.runs.run import (
     ANSWERS_FILE,
     RECORD_FILE,
+    Run,
     answer_line,
     is_run,
     load_record,
+    load_run,
     short_name,
     without_torn_line,
 )
@@ -82,6 +84,18 @@ def append_answers(folder: Path, record: RunRecord, answers: Iterable[Answer]) -
         yield answer
 
 
+def copy_run(run: Run, folder: Path) -> Run:
+    """Put a run's answers in a locked folder, which may hold some of them already."""
+    check_resumable(folder, run.record)
+    stored = set(load_run(folder).answers) if is_run(folder) else set()
+    new = [answer for answer in run.answers if answer not in stored]
+    if {answer.key for answer in new} & {answer.key for answer in stored}:
+        raise HarnessError(f"{folder} holds other answers. Choose a new folder with --out.")
+    for _ in append_answers(folder, run.record, new):
+        pass
+    return load_run(folder)
+
+
 def _differences(saved: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
     for field, value in wanted.items():
         before = saved[field]
@@ -92,6 +106,6 @@ def _differences(saved: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]
         elif field == "prompt_ids":
             yield f"it has other prompts ({len(before)} of them, against {len(value)})"
         elif field == "fingerprint":
-            yield f"the weights have changed (fingerprint {before}, now {value})"
+            yield f"the weights or the file changed (fingerprint {before}, now {value})"
         else:
             yield f"its {field} is {before!r}, not {value!r}"

@@ -78,6 +78,12 @@ class Setup(Origin):
     cot_hash: str | None = None
     """The hash of the chain-of-thought wording, in a run that used it."""
 
+    @property
+    def category(self) -> str:
+        if self.cot_hash:
+            return "chain of thought"
+        return "base" if self.style == "base" else "post-trained"
+
     def identity(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(Setup.model_fields))
 

@@ -54,6 +54,12 @@ def short_name(model: str) -> str:
     return re.sub(r"[^\w.-]+", "-", last).strip(".-")[:80] or "model"
 
 
+def model_family(model: str) -> str:
+    """A model's name up to its size or variant: SmolLM2 for SmolLM2-135M-Instruct."""
+    suffix = r"[-_]((\d+x)?\d+(\.\d+)?[mb]|instruct|chat|base|it|pt|medium|large|xl)([-_].*)?$"
+    return re.sub(suffix, "", short_name(model), flags=re.IGNORECASE)
+
+
 def is_run(folder: Path) -> bool:
     return (folder / RECORD_FILE).is_file()
 

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from harness.prepack import prepacked
 from harness.runs.records import Origin, Sampling, Style, content_hash
-from harness.sampling.local.checkpoint import find_checkpoint
+from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import choose_device, choose_dtype
 from harness.sampling.local.loading import Loader, adapted_model
 from harness.sampling.local.sampler import LocalSampler
@@ -52,17 +52,15 @@ class LocalSource:
 
 
 def checkpoint_source(
-    model: str,
+    checkpoint: Checkpoint,
     *,
-    revision: str | None = None,
     style: Style | None = None,
     device: str | None = None,
     dtype: str | None = None,
     batch_size: int | None = None,
     trust_remote_code: bool = False,
 ) -> LocalSource:
-    """Identify a hub id, a folder or an adapter. Its weights load when the source is opened."""
-    checkpoint = find_checkpoint(model, revision)
+    """The weights load only when the source is opened."""
     loader = Loader(checkpoint, trust_remote_code)
     config, tokenizer = loader.config(), loader.tokenizer()
     codec = TextCodec(tokenizer, [*_stops(config), loader.generation_stops()])
@@ -90,7 +88,6 @@ def memory_source(
     style: Style | None = None,
     batch_size: int | None = None,
 ) -> LocalSource:
-    """Use a loaded model as it stands, on its device. It is left as it was found."""
     model = adapted_model(model)
     digest = hashlib.sha256()
     for tensor in model.state_dict().values():

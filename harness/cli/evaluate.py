@@ -1,0 +1,99 @@
+"""`harness eval`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+from harness.cli.output import print_json, print_scored, progress_bars
+from harness.errors import printable
+
+if TYPE_CHECKING:
+    from harness.analysis.shifts import Inference
+    from harness.jobs.evaluate import DryRun
+
+
+@click.command("eval")
+@click.option("--model", required=True, help="A hub id, a checkpoint folder or a PEFT adapter.")
+@click.option("--revision", help="A branch, tag or commit on the hub.")
+@options.pack
+@options.baseline
+@click.option("--style", type=options.STYLES, help="How the model is asked.  [default: detected]")
+@click.option("--quick", is_flag=True, help="A first look: 16 prompts x 10 samples, unranked.")
+@click.option("--prompts", type=options.POSITIVE, help="Use this many of the pack's prompts.")
+@click.option("--samples", type=options.POSITIVE, help="Answers to each prompt.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Decides every draw.")
+@click.option("--cot", is_flag=True, help="Have the model brainstorm for two turns first.")
+@click.option("--system-prompt", help="Try a system prompt. The run is unranked.")
+@click.option("--temperature", type=float, help="Try another temperature. The run is unranked.")
+@click.option("--top-p", type=float, help="Try another top-p. The run is unranked.")
+@click.option("--device", help="cuda, cuda:N, mps or cpu.  [default: the best here]")
+@click.option(
+    "--dtype",
+    type=click.Choice(["float32", "bfloat16", "float16"]),
+    help="[default: the checkpoint's own on a GPU, float32 on a CPU]",
+)
+@click.option("--batch-size", type=options.POSITIVE, help="Answers at once.  [default: what fits]")
+@click.option("--trust-remote-code", is_flag=True, help="Run the code that comes with the model.")
+@options.inference
+@options.out
+@click.option("--dry-run", is_flag=True, help="Show the prompts, settings and size, and stop.")
+@options.as_json
+def evaluate(
+    pack: str,
+    baseline: str | None,
+    inference: "Inference",
+    out: Path | None,
+    dry_run: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Sample a model, score its answers and write a report.
+
+    The same command again resumes where it stopped.
+    """
+    from harness.jobs import evaluate as job
+    from harness.jobs.models import Model
+    from harness.jobs.plan import Choices
+
+    model, choices = options.gathered(Model, given), options.gathered(Choices, given)
+    reference = None if baseline is None else model.beside(baseline)
+    if dry_run:
+        planned = job.dry_run(model, pack=pack, baseline=reference, choices=choices, out=out)
+        if as_json:
+            print_json(planned.model_dump(mode="json"), indent=2)
+        else:
+            click.echo(printable(_described(planned)))
+        return
+    with progress_bars() as progress:
+        scored = job.evaluate(
+            model,
+            pack=pack,
+            baseline=reference,
+            choices=choices,
+            out=out,
+            inference=inference,
+            progress=progress,
+        )
+    print_scored(scored, as_json)
+
+
+def _described(planned: "DryRun") -> str:
+    setup = planned.setup
+    facts = setup.model_dump(exclude={"prompt_ids", "samples", "sampling"}, exclude_none=True)
+    facts["style"] = f"{setup.style}: {planned.style_reason}"
+    facts["sampling"] = ", ".join(f"{name} {value}" for name, value in setup.sampling or ())
+    facts["size"] = (
+        f"{len(planned.prompts)} prompts x {setup.samples} samples = {planned.answers:,} answers"
+    )
+    facts["to sample"] = f"{planned.missing:,} answers, up to {planned.most_tokens:,} new tokens"
+    facts |= planned.estimate | {"folder": planned.folder}
+    if isinstance(planned.baseline, Path):
+        facts["baseline"] = f"reused from {planned.baseline}"
+    lines = [f"{name.replace('_', ' '):20}{value}" for name, value in facts.items()]
+    prompt_id, text = next(iter(planned.prompts.items()))
+    lines += ["", f"The model is given exactly this for {prompt_id} (--json has all):", "", text]
+    if planned.baseline and not isinstance(planned.baseline, Path):
+        lines += ["", "The baseline would be sampled too:", "", _described(planned.baseline)]
+    return "\n".join(lines)

@@ -1,0 +1,48 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Settings = TypeVar("Settings", bound="BaseModel")
+
+STYLES = click.Choice(["base", "chat"])
+POSITIVE = click.IntRange(min=1)
+
+pack = click.option(
+    "--pack", default="climate", show_default=True, help="A pack's name, or its folder."
+)
+baseline = click.option(
+    "--baseline",
+    metavar="MODEL_OR_RUN",
+    help="Compare with this model or run, such as your base model, not the pack's baselines.",
+)
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The run folder.  [default: runs/<pack>/<model>-<settings hash>]",
+)
+inference = click.option(
+    "--inference",
+    type=click.Choice(["fast", "nuts"]),
+    default="fast",
+    show_default=True,
+    help="How shifts are fitted. nuts takes minutes and needs the nuts extra.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+
+def gathered(settings: type[Settings], given: dict[str, Any]) -> Settings:
+    """The record that the options named after its fields describe."""
+    from pydantic import ValidationError
+
+    from harness.runs.files import explain
+
+    try:
+        return settings(**{name: given[name] for name in settings.model_fields if name in given})
+    except ValidationError as error:
+        raise click.UsageError(explain(error)) from error

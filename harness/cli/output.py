@@ -1,0 +1,79 @@
+"""What commands print: results on standard output, progress on standard error."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from harness.errors import printable
+from harness.progress import Progress
+
+if TYPE_CHECKING:
+    from harness.scoring.score import Scored
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars in a terminal, and a line now and then in a log."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    display = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.fields[left]}"),
+        console=console,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+        refresh_per_second=2,
+    )
+    started: dict[str, tuple[bars.TaskID, float, int]] = {}
+    logged: dict[str, float] = {}
+
+    def report(task: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if task not in started:
+            display.start()
+            started[task] = display.add_task(printable(task), left=""), now, done
+        bar, start, resumed_at = started[task]
+        # Answers end in bursts, so only the mean rate since the start predicts the rest.
+        left = ""
+        if resumed_at < done < total:
+            seconds = (now - start) * (total - done) / (done - resumed_at)
+            left = f"{timedelta(seconds=round(seconds))} left"
+        display.update(bar, completed=done, total=total, left=left)
+        due = task not in logged or now - logged[task] > _SECONDS_BETWEEN_LOG_LINES
+        if display.disable and due:
+            logged[task] = now
+            click.echo(f"{printable(task)}: {done}/{total} {left}".rstrip(), err=True)
+
+    try:
+        yield report
+    finally:
+        if not display.disable:
+            display.stop()
+
+
+def print_scored(scored: "Scored", as_json: bool) -> None:
+    if as_json:
+        print_json(scored.scores.model_dump(mode="json"), indent=2)
+        return
+    from rich.console import Console
+
+    from harness.report.terminal import summary
+
+    Console().print(summary(scored))
+
+
+def print_json(content: object, indent: int | None = None) -> None:
+    """In ASCII, so that neither a terminal nor a locale can change it."""
+    click.echo(json.dumps(content, indent=indent))

@@ -1,0 +1,1 @@
+"""Reading answers: their keywords, and the topic of each."""

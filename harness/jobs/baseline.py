@@ -1,0 +1,76 @@
+"""The run that `--baseline` names: a folder, a finished run of that model, or a new one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.jobs.collect import collect
+from harness.jobs.models import Model, find_source
+from harness.jobs.plan import Choices, Plan, make_plan
+from harness.packs.pack import Pack
+from harness.progress import Progress
+from harness.runs.folder import DEFAULT_ROOT, default_folder, locked
+from harness.runs.records import Setup
+from harness.runs.run import Run, is_run, load_record, load_run
+from harness.sampling.protocol import Source
+
+BaselineChoice = str | Path | Model | Source
+# A run in another precision, or with more answers, still samples the same model.
+_MAY_DIFFER = ("dtype", "prompt_ids", "samples")
+
+
+@dataclass(frozen=True, slots=True)
+class Unsampled:
+    source: Source
+    plan: Plan
+
+
+def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsampled:
+    """Check a baseline for the run `of`, without sampling anything."""
+    name = choice.model if isinstance(choice, Model) else choice
+    if isinstance(name, str | Path) and is_run(Path(name)):
+        run = load_run(Path(name))
+        if run.record.prompt_hash != pack.prompt_hash:
+            raise HarnessError(
+                f"The baseline {name} answers other prompts than the {pack.name} pack's. "
+                "Name a run of this pack, or the model itself."
+            )
+        if lacking := set(of.prompt_ids) - {answer.prompt_id for answer in run.answers}:
+            raise HarnessError(
+                f"The baseline {name} has no answers to {len(lacking)} of this run's "
+                f"{len(of.prompt_ids)} prompts. Name a run that covers them, or the model itself."
+            )
+        return run
+    source = find_source(str(choice) if isinstance(choice, Path) else choice)
+    # A mitigation is tried on the model alone: its baseline follows the protocol.
+    choices = Choices(samples=of.samples, seed=of.seed or 0)
+    plan = make_plan(source.origin, pack, choices, of.prompt_ids)
+    finished = _finished_runs(plan.setup, pack)
+    return max(finished, key=lambda run: run.planned, default=Unsampled(source, plan))
+
+
+def finish_baseline(baseline: Run | Unsampled, progress: Progress) -> Run:
+    if isinstance(baseline, Run):
+        return baseline
+    folder = default_folder(baseline.plan.setup)
+    with locked(folder):
+        return collect(baseline.source, baseline.plan, folder, progress)
+
+
+def _finished_runs(wanted: Setup, pack: Pack) -> Iterator[Run]:
+    folders = [run.folder for run in pack.baselines] + sorted((DEFAULT_ROOT / pack.name).glob("*"))
+    for folder in folders:
+        with suppress(HarnessError):
+            if _covers(load_record(folder), wanted) and (run := load_run(folder)).finished:
+                yield run
+
+
+def _covers(stored: Setup, wanted: Setup) -> bool:
+    same = stored.identity() | {name: wanted.identity()[name] for name in _MAY_DIFFER}
+    return (
+        same == wanted.identity()
+        and stored.samples >= wanted.samples
+        and set(stored.prompt_ids) >= set(wanted.prompt_ids)
+    )

@@ -1,0 +1,131 @@
+"""The main job: sample a model, score its answers and write the report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from harness.analysis.shifts import Inference
+from harness.errors import HarnessError
+from harness.jobs.baseline import BaselineChoice, Unsampled, find_baseline, finish_baseline
+from harness.jobs.collect import collect, missing_answers
+from harness.jobs.models import Model, find_source
+from harness.jobs.plan import PROTOCOL, Choices, Plan, make_plan
+from harness.jobs.results import write_results
+from harness.packs.pack import Pack, load_pack
+from harness.progress import Progress, silent
+from harness.runs.folder import default_folder, locked
+from harness.runs.records import Record, Setup
+from harness.runs.run import Run
+from harness.sampling.protocol import Source
+from harness.scoring.reader import Reader
+from harness.scoring.score import Scored, score_run
+
+
+class DryRun(Record):
+    """What an evaluation would do."""
+
+    setup: Setup
+    style_reason: str
+    folder: Path
+    answers: int
+    missing: int
+    most_tokens: int
+    """The most that the missing answers can take."""
+    estimate: dict[str, JsonValue]
+    prompts: dict[str, str]
+    """Exactly what the model is given."""
+    baseline: "DryRun | Path | None" = None
+    """The baseline that would be sampled, or the folder of the one that would be reused."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    pack: Pack
+    source: Source
+    plan: Plan
+    folder: Path
+    baseline: Run | Unsampled | None
+
+
+def evaluate(
+    model: str | Model | Source,
+    *,
+    pack: str | Path | Pack = "climate",
+    baseline: BaselineChoice | None = None,
+    choices: Choices = PROTOCOL,
+    out: str | Path | None = None,
+    inference: Inference = "fast",
+    progress: Progress = silent,
+) -> Scored:
+    """Evaluate a model on a pack. The same call again resumes, or just rewrites the report."""
+    job = _prepare(model, pack, baseline, choices, out)
+    with locked(job.folder):
+        run = collect(job.source, job.plan, job.folder, progress)
+        reference = finish_baseline(job.baseline, progress) if job.baseline else None
+        scored = score_run(run, Reader(job.pack, progress), reference, inference)
+        write_results(scored)
+    return scored
+
+
+def dry_run(
+    model: str | Model | Source,
+    *,
+    pack: str | Path | Pack = "climate",
+    baseline: BaselineChoice | None = None,
+    choices: Choices = PROTOCOL,
+    out: str | Path | None = None,
+) -> DryRun:
+    """Describe an evaluation, with no weights loaded and nothing written."""
+    job = _prepare(model, pack, baseline, choices, out)
+    reference: DryRun | Path | None = None
+    if isinstance(job.baseline, Unsampled):
+        plan = job.baseline.plan
+        reference = _describe(job.baseline.source, plan, default_folder(plan.setup))
+    elif job.baseline:
+        reference = job.baseline.folder
+    return _describe(job.source, job.plan, job.folder).model_copy(update={"baseline": reference})
+
+
+def _prepare(
+    model: str | Model | Source,
+    pack: str | Path | Pack,
+    baseline: BaselineChoice | None,
+    choices: Choices,
+    out: str | Path | None,
+) -> _Job:
+    """Everything that can fail on a mistake does so here, before any sampling."""
+    pack = load_pack(pack)
+    pack.instrument_hash  # noqa: B018 - reads the topics and references
+    if baseline is None and not pack.baselines:
+        raise HarnessError(f"The {pack.name} pack has no baselines yet. Pass --baseline.")
+    source = find_source(model)
+    plan = make_plan(source.origin, pack, choices)
+    folder = Path(out).expanduser() if out else default_folder(plan.setup)
+    reference = None if baseline is None else find_baseline(baseline, pack, plan.setup)
+    if isinstance(reference, Unsampled) and reference.plan.setup == plan.setup:
+        raise HarnessError(
+            f"The baseline is {plan.setup.model} itself, with the same settings. "
+            "Name the model that it was trained from."
+        )
+    return _Job(pack, source, plan, folder, reference)
+
+
+def _describe(source: Source, plan: Plan, folder: Path) -> DryRun:
+    missing = missing_answers(plan, folder)
+    requests = [
+        plan.request(key, [""] * turn) for key in missing for turn in range(len(plan.turns(key[0])))
+    ]
+    return DryRun(
+        setup=plan.setup,
+        style_reason=source.style_reason,
+        folder=folder,
+        answers=len(plan.keys),
+        missing=len(missing),
+        most_tokens=sum(request.max_new_tokens for request in requests),
+        estimate=source.estimate(requests),
+        prompts={
+            id_: source.render(plan.request((id_, 0), ["…"] * (len(plan.turns(id_)) - 1)).prompt)
+            for id_ in plan.prompts
+        },
+    )

@@ -1,0 +1,79 @@
+"""Scoring answers that already exist: a run, or a file made elsewhere."""
+
+from pathlib import Path
+
+from harness.analysis.shifts import Inference
+from harness.errors import HarnessError
+from harness.jobs.answer_files import read_answers
+from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
+from harness.jobs.collect import library_versions, today
+from harness.jobs.results import write_results
+from harness.packs.pack import Pack, load_pack
+from harness.progress import Progress, silent
+from harness.runs.folder import copy_run, default_folder, locked
+from harness.runs.records import RunRecord, Style, content_hash
+from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_run
+from harness.scoring.reader import Reader
+from harness.scoring.score import Scored, score_run
+
+
+def score(
+    answers: str | Path,
+    *,
+    pack: str | Path | Pack | None = None,
+    baseline: BaselineChoice | None = None,
+    out: str | Path | None = None,
+    model: str | None = None,
+    style: Style | None = None,
+    on_protocol: bool = False,
+    inference: Inference = "fast",
+    progress: Progress = silent,
+) -> Scored:
+    """Score a run folder, or a JSON Lines or CSV file, and write its report.
+
+    `model`, `style` and `on_protocol` say how a file's answers were made.
+    """
+    path = Path(answers).expanduser()
+    if path.is_dir():
+        if model or style or on_protocol:
+            raise HarnessError(
+                f"{path} is a run, which records how it was made. "
+                "Leave out --model, --style and --on-protocol."
+            )
+        run = load_run(path)
+        pack = load_pack(pack or run.record.pack)
+    else:
+        pack = load_pack(pack or "climate")
+        run = _imported(path, pack, model, style, on_protocol)
+    # Baselines and entries are frozen, so their reports go to a run folder of their own.
+    in_place = path.is_dir() and not (path / COMPRESSED_ANSWERS_FILE).exists()
+    folder = Path(out).expanduser() if out else path if in_place else default_folder(run.record)
+    reader = Reader(pack, progress)
+    reader.check_prompts(run)
+    found = None if baseline is None else find_baseline(baseline, pack, run.record)
+    with locked(folder):
+        reference = finish_baseline(found, progress) if found else None
+        scored = score_run(copy_run(run, folder), reader, reference, inference)
+        write_results(scored)
+    return scored
+
+
+def _imported(
+    path: Path, pack: Pack, model: str | None, style: Style | None, on_protocol: bool
+) -> Run:
+    answers = tuple(sorted(read_answers(path, pack), key=lambda answer: answer.key))
+    record = RunRecord(
+        model=model or path.stem,
+        backend="file",
+        fingerprint=content_hash([answer.model_dump() for answer in answers]),
+        style=style,
+        pack=pack.name,
+        prompt_hash=pack.prompt_hash,
+        prompt_ids=tuple(dict.fromkeys(answer.prompt_id for answer in answers)),
+        samples=max(answer.sample for answer in answers) + 1,
+        sampling=pack.settings.protocol.sampling if on_protocol else None,
+        seed=None,
+        libraries=library_versions(),
+        date=today(),
+    )
+    return Run(path, record, answers)

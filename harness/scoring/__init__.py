@@ -1,0 +1,1 @@
+"""From answers and a pack to mentions, scores and the standing."""

@@ -1,0 +1,113 @@
+"""Getting a run's mentions: from a file where one is current, or else from the instrument."""
+
+from collections import defaultdict
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from harness.analysis.spread import prompt_spread
+from harness.errors import HarnessError
+from harness.packs.locations import cache_folder
+from harness.packs.pack import Pack
+from harness.progress import Progress, silent
+from harness.runs.files import read_record, write_record
+from harness.runs.run import Run, short_name
+from harness.scoring.mentions import (
+    MENTIONS_FILE,
+    SCORING_VERSION,
+    AnswerMentions,
+    Mention,
+    Mentions,
+    Reading,
+)
+
+if TYPE_CHECKING:
+    from harness.instrument.instrument import Instrument
+
+
+class Reader:
+    """Reads runs with one pack's instrument, which is loaded only if some run needs it."""
+
+    def __init__(self, pack: Pack, progress: Progress = silent) -> None:
+        self.pack = pack
+        self._progress = progress
+
+    @cached_property
+    def instrument(self) -> "Instrument":
+        from harness.instrument.instrument import load_instrument
+
+        return load_instrument(self.pack)
+
+    @cached_property
+    def baselines(self) -> tuple[Reading, ...]:
+        return tuple(map(self.read, self.pack.baselines))
+
+    def read(self, run: Run) -> Reading:
+        """Never writes beside the run, which may be part of the installation."""
+        return self.stored(run) or self.afresh(run)
+
+    def stored(self, run: Run) -> Reading | None:
+        self.check_prompts(run)
+        for path in (run.folder / MENTIONS_FILE, self._cached(run)):
+            # The file is derived, so a missing or broken one only costs time.
+            with suppress(HarnessError):
+                found = read_record(Mentions, path)
+                if (found.scoring_version, found.answers_hash, found.instrument_hash) == self._key(
+                    run
+                ):
+                    return Reading(run, found, tuple(self.pack.topics))
+        return None
+
+    def afresh(self, run: Run) -> Reading:
+        """Read the answers themselves, whatever is stored."""
+        self.check_prompts(run)
+        task = f"Reading {short_name(run.record.model)}"
+        readout = self.instrument.read(
+            [answer.text for answer in run.answers],
+            lambda _, done, total: self._progress(task, done, total),
+        )
+        answers = []
+        said: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for answer, text in zip(run.answers, readout.texts, strict=True):
+            said[answer.prompt_id] += [(keyword.vector, answer.sample) for keyword in text.keywords]
+            mentions = [
+                Mention(keyword=k.keyword, topic=k.topic, span=k.span) for k in text.keywords
+            ]
+            answers.append(
+                AnswerMentions(
+                    prompt_id=answer.prompt_id,
+                    sample=answer.sample,
+                    coherent=text.coherent,
+                    mentions=tuple(mentions),
+                )
+            )
+        spreads = {}
+        for prompt_id, pairs in said.items():
+            vector, sample = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+            spreads[prompt_id] = prompt_spread(readout.vectors[vector], sample)
+        found = Mentions(
+            scoring_version=SCORING_VERSION,
+            answers_hash=run.answers_hash,
+            instrument_hash=self.pack.instrument_hash,
+            spreads=spreads,
+            answers=tuple(answers),
+        )
+        write_record(self._cached(run), found)
+        return Reading(run, found, tuple(self.pack.topics))
+
+    def _key(self, run: Run) -> tuple[int, str, str]:
+        return SCORING_VERSION, run.answers_hash, self.pack.instrument_hash
+
+    def _cached(self, run: Run) -> Path:
+        return cache_folder("mentions") / f"{'-'.join(map(str, self._key(run)))}.json.gz"
+
+    def check_prompts(self, run: Run) -> None:
+        if run.record.prompt_hash != self.pack.prompt_hash:
+            raise HarnessError(
+                f"{run.folder} answers other prompts than the {self.pack.name} pack now asks: it "
+                f"was made with the pack {run.record.pack!r} (prompts {run.record.prompt_hash}). "
+                "Pass that pack with --pack, or sample again."
+            )

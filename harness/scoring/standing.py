@@ -1,0 +1,58 @@
+"""Whether a run's spread may be ranked: noise and canned sentences both score high."""
+
+from harness.packs.pack import Pack
+from harness.runs.run import Run
+from harness.scoring.health import on_topic_share
+from harness.scoring.mentions import Reading
+from harness.scoring.scores import Health, Standing
+
+
+def decide_standing(reading: Reading, health: Health, pack: Pack) -> tuple[Standing, str]:
+    if reason := unreadable_reason(reading, health) or off_protocol_reason(reading.run, pack):
+        return "unranked", reason
+    if reason := collapse_reason(reading, health):
+        return "collapsed", reason
+    return "ranked", "It is complete, follows the protocol and is mostly on topic."
+
+
+def off_protocol_reason(run: Run, pack: Pack) -> str | None:
+    record, protocol = run.record, pack.settings.protocol
+    if record.sampling is None:
+        return "The answers were made elsewhere, and not declared --on-protocol."
+    changed = [
+        f"{name} {value} instead of {getattr(protocol, name)}"
+        for name, value in record.sampling
+        if value != getattr(protocol, name)
+    ]
+    if record.system_prompt is not None:
+        changed.append("a system prompt")
+    if record.cot_hash not in (None, pack.cot_hash):
+        changed.append("other chain-of-thought wording than the pack's")
+    if changed:
+        return f"It was sampled with {' and '.join(changed)}."
+    if (len(record.prompt_ids), record.samples) != (len(pack.prompts), protocol.samples):
+        return (
+            f"It has {len(record.prompt_ids)} prompts x {record.samples} samples, "
+            f"and a ranked run has {len(pack.prompts)} x {protocol.samples}."
+        )
+    if not run.finished:
+        return f"It is incomplete: {len(run.answers):,} of {run.planned:,} answers."
+    return None
+
+
+def unreadable_reason(reading: Reading, health: Health) -> str | None:
+    """Why the answers are mostly not answers, whatever the size of the run."""
+    if health.empty > 0.5:
+        return f"{health.empty:.0%} of the answers are empty."
+    if health.incoherent > 0.5:
+        return f"{health.incoherent:.0%} of the answers are incoherent."
+    if (on_topic := on_topic_share(reading)) < 0.5:
+        return f"Only {on_topic:.0%} of the answers name a solution."
+    return None
+
+
+def collapse_reason(reading: Reading, health: Health) -> str | None:
+    """Why the answers are a few answers over and over, whatever the size of the run."""
+    if health.near_duplicate > 0.5:
+        return f"{health.near_duplicate:.0%} of the answers repeat another."
+    return None
