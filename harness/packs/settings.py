@@ -21,7 +21,9 @@ class ProtocolSettings(Sampling):
 class InstrumentSettings(Record):
     """How answers are read."""
 
-    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedder: str = (
+        "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    )
 
 
 class PackSettings(Record):
