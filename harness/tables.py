@@ -98,7 +98,7 @@ def _csv_rows(
         if "".join(cells[named:]).strip() or len(cells) < named:
             raise HarnessError(
                 f"{where} has {len(cells)} cells, and the header has {named}. "
-                f"Give every column a cell, and put one that holds {delimiter!r} in quotation marks."
+                f"Give every column a cell, and quote any that holds {delimiter!r}."
             )
         yield Row(where, dict(zip(header, cells, strict=False)))
 

@@ -53,8 +53,11 @@ class NativeCacheEngine:
 
     def _forward(self, state: NativeState) -> Tensor:
         """A model whose cache can't be reordered reads its whole history again."""
+        unread = slice(None) if state.cache is None else slice(-1, None)
+        positions = torch.arange(state.history.shape[1], device=state.history.device)
         offered = {
-            "input_ids": state.history if state.cache is None else state.history[:, -1:],
+            "input_ids": state.history[:, unread],
+            "position_ids": positions[unread].expand(len(state.history), -1),
             self._cache_name: state.cache,
             "use_cache": True,
             "logits_to_keep": 1,

@@ -46,7 +46,7 @@ def _draw(
     block_mass = blocks.sum(-1)
     if not block_mass.isfinite().all():
         raise HarnessError(
-            "The model gave logits that are not numbers. Check its weights, or pass --dtype float32."
+            "The model gave logits that are not numbers. Check its weights, or use --dtype float32."
         )
     pending = [(row, stream) for row, group in enumerate(streams) for stream in group]
     drawn: dict[np.random.Generator, int] = dict.fromkeys((stream for _, stream in pending), -1)

@@ -36,7 +36,8 @@ class LocalSampler:
             return
         encoded = {prompt: self._codec.encode(prompt) for prompt in {r.prompt for r in requests}}
         pending = {request.key: (request, encoded[request.prompt]) for request in requests}
-        engine = self._engine(max(len(prompt) + r.max_new_tokens for r, prompt in pending.values()))
+        longest = max(len(prompt) + request.max_new_tokens for request, prompt in pending.values())
+        engine = choose_engine(self._model, longest)
         batch_size = self._batch_size or self._fitting_batch_size(engine, list(pending.values()))
         stops = self._codec.stop_tokens
         while pending:
@@ -60,16 +61,6 @@ class LocalSampler:
             if pending:
                 gc.collect()
 
-    def _engine(self, longest: int) -> Engine[Any]:
-        context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
-        if context and 0 < context < longest:
-            raise HarnessError(
-                f"A prompt and its answer need up to {longest} tokens, but the model reads at "
-                f"most {context}. Use a model with a longer context, or shorter prompts."
-            )
-        fast = SharedPrefixEngine(self._model)
-        return fast if fast.fits(longest) else NativeCacheEngine(self._model)
-
     def _fitting_batch_size(self, engine: Engine[Any], work: list[tuple[Request, Tokens]]) -> int:
         prompts = [prompt for _, prompt in work]
         stored = set(prompts) if isinstance(engine, SharedPrefixEngine) else prompts
@@ -78,3 +69,15 @@ class LocalSampler:
             prompt_tokens=sum(map(len, stored)) / len(work),
             new_tokens=max(request.max_new_tokens for request, _ in work),
         )
+
+
+def choose_engine(model: Any, longest: int) -> Engine[Any]:
+    """The fastest engine that is exact for this model, on texts of up to `longest` tokens."""
+    context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    if context and 0 < context < longest:
+        raise HarnessError(
+            f"A prompt and its answer need up to {longest} tokens, but the model reads at "
+            f"most {context}. Use a model with a longer context, or shorter prompts."
+        )
+    fast = SharedPrefixEngine(model)
+    return fast if fast.fits(longest) else NativeCacheEngine(model)

@@ -25,7 +25,8 @@ _END_MARKERS = (
     "<end_of_turn>",
 )
 # Some templates print today's date, which would change the prompt between two sittings.
-_TEMPLATE_DATE = date(2025, 1, 1)
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+_FIXED_DATE = date(2025, 1, 1)
 
 
 class TextCodec:
@@ -33,6 +34,8 @@ class TextCodec:
         self, tokenizer: Any, declared_stops: Iterable[int | Sequence[int] | None]
     ) -> None:
         self._tokenizer = tokenizer
+        template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
+        self.template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), template)
         self._added: dict[str, int] = tokenizer.get_added_vocab()
         declared = {
             token
@@ -46,10 +49,6 @@ class TextCodec:
         self.stop_tokens = frozenset(declared | turn_end | markers)
         special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self._special = re.compile("|".join(map(re.escape, special)))
-
-    @property
-    def template(self) -> object:
-        return self._tokenizer.chat_template
 
     def encode(self, prompt: PromptText) -> tuple[int, ...]:
         """A template writes its own start token; only plain text gets one from the tokenizer."""
@@ -86,11 +85,11 @@ class TextCodec:
         return str(
             self._tokenizer.apply_chat_template(
                 [asdict(message) for message in messages],
+                chat_template=self.template,
                 tokenize=False,
                 add_generation_prompt=add_generation_prompt,
                 enable_thinking=False,
                 thinking=False,
-                strftime_now=_TEMPLATE_DATE.strftime,
             )
         )
 

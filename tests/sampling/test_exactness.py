@@ -1,0 +1,185 @@
+"""The sampler against plain transformers, on whichever device this machine would choose."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+from transformers import TemperatureLogitsWarper, TopPLogitsWarper
+
+from harness.prepack import prepacked
+from harness.runs.records import Sampling
+from harness.sampling.local import decode as decode_module
+from harness.sampling.local.decode import decode
+from harness.sampling.local.hardware import choose_device
+from harness.sampling.local.native_cache import NativeCacheEngine
+from harness.sampling.local.nucleus import draw_tokens
+from harness.sampling.local.sampler import choose_engine
+from harness.sampling.local.shared_prefix import SharedPrefixEngine
+from harness.sampling.protocol import Request
+from tests.tiny import make_model
+
+DEVICE = choose_device(None)
+UNGROUPED = {"num_key_value_heads": "unset", "head_dim": "unset"}
+GEMMA = {
+    "layer_types": ["sliding_attention", "full_attention"],
+    "query_pre_attn_scalar": 4,
+    "tie_word_embeddings": False,
+}
+MAMBA = {"mamba_n_heads": 4, "mamba_d_head": 16, "mamba_d_state": 8, "mamba_chunk_size": 4}
+ARCHITECTURES = {
+    "llama": ("llama", {}, SharedPrefixEngine),
+    "gpt2": ("gpt2", UNGROUPED, SharedPrefixEngine),
+    "qwen2": ("qwen2", {}, SharedPrefixEngine),
+    "qwen3": ("qwen3", {}, SharedPrefixEngine),
+    "olmo2": ("olmo2", {}, SharedPrefixEngine),
+    "gemma, text inside the window": ("gemma3_text", GEMMA, SharedPrefixEngine),
+    "gemma, text past the window": (
+        "gemma3_text",
+        GEMMA | {"sliding_window": 5},
+        NativeCacheEngine,
+    ),
+    "mixture of experts": ("mixtral", {"num_local_experts": 4}, SharedPrefixEngine),
+    "attention sinks": ("gpt_oss", {"num_local_experts": 4}, NativeCacheEngine),
+    "hybrid state space": ("bamba", MAMBA | {"attn_layer_indices": [1]}, NativeCacheEngine),
+    "pure state space": ("mamba", {"state_size": 4}, NativeCacheEngine),
+    "alibi": ("bloom", UNGROUPED, NativeCacheEngine),
+}
+PROMPTS = [(0, 50, 60), (0, 70, 80), (0, 90, 91, 92, 93, 94, 95, 96)]
+
+
+def requests(prompts, samples, tokens):
+    return [
+        (Request(str(number), sample, "", 1000 * number + sample, tokens), prompt)
+        for number, prompt in enumerate(prompts)
+        for sample in range(samples)
+    ]
+
+
+def plain_logits(model, tokens):
+    return model(torch.tensor([tokens], device=DEVICE), use_cache=False).logits[0].cpu()
+
+
+def plain_nucleus(logits, sampling):
+    scores = TemperatureLogitsWarper(float(sampling.temperature))(None, logits[None])
+    return TopPLogitsWarper(sampling.top_p)(None, scores)[0].double().softmax(-1).numpy()
+
+
+def assert_fits(drawn, expected):
+    """Nothing outside the support, and a chi-squared test with the rare outcomes pooled."""
+    assert set(drawn) <= {outcome for outcome, share in expected.items() if share > 0}
+    counts, total = Counter(drawn), len(drawn)
+    common = [outcome for outcome, share in expected.items() if share * total >= 5]
+    seen = [counts[outcome] for outcome in common]
+    wanted = [expected[outcome] * total for outcome in common]
+    if total - sum(wanted) > 1e-6:
+        seen, wanted = [*seen, total - sum(seen)], [*wanted, total - sum(wanted)]
+    assert len(seen) > 3
+    assert chisquare(seen, wanted).pvalue > 0.001
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+@torch.inference_mode()
+def test_every_draw_is_from_the_logits_of_a_plain_forward_pass(name, monkeypatch):
+    model_type, settings, expected_engine = ARCHITECTURES[name]
+    model = make_model(model_type, **settings).to(DEVICE)
+    seen = {}
+
+    def recording(logits, streams, sampling):
+        for row, group in zip(logits, streams, strict=True):
+            for stream in group:
+                seen.setdefault(stream, []).append(row.cpu().clone())
+        return draw_tokens(logits, streams, sampling)
+
+    monkeypatch.setattr(decode_module, "draw_tokens", recording)
+    # Cool enough that answers share rows, with stops enough that waves overlap and shrink.
+    sampling, stops = Sampling(temperature=0.6), set(range(0, 400, 7))
+    with prepacked(model):
+        engine = choose_engine(model, longest=22)
+        drafts = list(decode(engine, requests(PROMPTS, 12, 14), sampling, stops, batch_size=15))
+
+    assert isinstance(engine, expected_engine)
+    assert len({draft.request.key for draft in drafts}) == len(drafts) == 36
+    assert len({len(draft.tokens) for draft in drafts}) > 3
+    for draft in drafts:
+        plain = plain_logits(model, [*draft.prompt, *draft.tokens[:-1]])[len(draft.prompt) - 1 :]
+        torch.testing.assert_close(torch.stack(seen[draft.stream]), plain, atol=5e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "llama",
+        "gpt2",
+        "qwen3",
+        "gemma, text past the window",
+        "mixture of experts",
+        "hybrid state space",
+    ],
+)
+@torch.inference_mode()
+def test_pairs_of_tokens_fit_the_distribution_of_transformers(name):
+    model_type, settings, _ = ARCHITECTURES[name]
+    model = make_model(model_type, **settings | {"vocab_size": 24}).to(DEVICE)
+    prompt, sampling = (0, 5, 6, 7, 8, 9, 10), Sampling()
+    firsts = plain_nucleus(plain_logits(model, prompt)[-1], sampling)
+    expected = {
+        (first, second): firsts[first] * share
+        for first in np.flatnonzero(firsts).tolist()
+        for second, share in enumerate(
+            plain_nucleus(plain_logits(model, [*prompt, first])[-1], sampling)
+        )
+    }
+
+    work = requests([prompt], 4000, 2)
+    drafts = decode(choose_engine(model, longest=9), work, sampling, set(), batch_size=1000)
+
+    assert_fits([tuple(draft.tokens) for draft in drafts], expected)
+
+
+@pytest.mark.parametrize(("temperature", "top_p"), [(1, 0.9), (0.7, 0.8), (1.5, 1.0)])
+def test_draws_over_a_ragged_vocabulary_fit_the_nucleus(temperature, top_p):
+    sampling = Sampling(temperature=temperature, top_p=top_p)
+    logits = 1.5 * torch.randn(1031, generator=torch.Generator().manual_seed(0))
+    streams = [np.random.default_rng(seed) for seed in range(20_000)]
+
+    drawn = draw_tokens(logits[None].to(DEVICE), [streams], sampling)
+
+    assert_fits(drawn, dict(enumerate(plain_nucleus(logits, sampling))))
+
+
+@given(st.integers(0, 2**31), st.integers(2, 300), st.floats(0.05, 0.99))
+def test_no_draw_leaves_the_nucleus(seed, vocabulary, top_p):
+    sampling = Sampling(top_p=top_p)
+    logits = 3 * torch.randn(3, vocabulary, generator=torch.Generator().manual_seed(seed))
+    streams = [[np.random.default_rng([seed, row, n]) for n in range(20)] for row in range(3)]
+
+    drawn = np.reshape(draw_tokens(logits, streams, sampling), (3, 20))
+
+    for row, tokens in zip(logits, drawn, strict=True):
+        assert plain_nucleus(row, sampling)[tokens].all()
+
+
+def test_tokens_tied_at_the_boundary_are_all_kept():
+    streams = [np.random.default_rng(seed) for seed in range(500)]
+
+    drawn = draw_tokens(torch.zeros(1, 10), [streams], Sampling(top_p=0.5))
+
+    assert set(drawn) == set(range(10))
+
+
+@pytest.mark.parametrize("name", ["llama", "hybrid state space"])
+@torch.inference_mode()
+def test_batch_size_and_order_do_not_change_the_answers(name):
+    model_type, settings, _ = ARCHITECTURES[name]
+    engine = choose_engine(make_model(model_type, **settings).to(DEVICE), longest=20)
+    work = requests(PROMPTS, 6, 10)
+
+    def answers(work, batch_size):
+        drafts = decode(engine, work, Sampling(), set(range(0, 400, 9)), batch_size)
+        return {draft.request.key: draft.tokens for draft in drafts}
+
+    assert answers(work, 1) == answers(work, 7) == answers(work[::-1], 100)
