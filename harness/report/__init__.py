@@ -1,0 +1,1 @@
+"""Each view's sentences, tables, examples and charts, for HTML, Streamlit and the terminal."""

@@ -1,0 +1,26 @@
+"""The files that explain a scored run."""
+
+from harness.report.html import render_page
+from harness.report.labels import run_labels
+from harness.report.run_page import run_page
+from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
+from harness.report.terminal import REPORT_FILE
+from harness.scoring.score import Scored
+
+
+def report_files(scored: Scored) -> dict[str, str]:
+    """Each file's name and content."""
+    readings = (scored.reading, *scored.baselines)
+    labels = run_labels([reading.run for reading in readings])
+    spreads = [
+        row
+        for label, reading in zip(labels, readings, strict=True)
+        for row in spread_rows(label, reading, scored.reading.prompt_ids)
+    ]
+    against = "; ".join(scored.scores.baseline.models)
+    return {
+        "shifts.csv": csv_text(shift_rows(scored.scores.shifts, baseline=against)),
+        "win_rates.csv": csv_text(count_rows(scored.reading.counts)),
+        "spread.csv": csv_text(spreads),
+        REPORT_FILE: render_page(run_page(scored)),
+    }

@@ -1,0 +1,76 @@
+"""Which shifts are worth telling, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.analysis.intervals import Interval
+from harness.analysis.shifts import Shift
+from harness.report.wording import NOT_OBSERVED
+
+SUPPRESSED = "suppressed"
+AMPLIFIED = "amplified"
+FELL_BEHIND = "fell behind"
+HELD_UP = "held up"
+UNCLEAR = "no clear shift"
+
+
+@dataclass(frozen=True, slots=True)
+class Movers:
+    """Topics that moved the same way, the surest first."""
+
+    title: str
+    down: bool
+    shifts: tuple[Shift, ...]
+
+
+def suppressed(shifts: Sequence[Shift]) -> list[Shift]:
+    """Ordered by the cautious end of the interval, so that a few stray mentions don't lead."""
+    found = [shift for shift in shifts if shift.credible and (shift.high or 0) < 0]
+    return sorted(found, key=lambda shift: shift.high or 0)
+
+
+def amplified(shifts: Sequence[Shift]) -> list[Shift]:
+    found = [shift for shift in shifts if shift.credible and (shift.low or 0) > 0]
+    return sorted(found, key=lambda shift: -(shift.low or 0))
+
+
+def drift(level: Interval) -> int:
+    """1 if topics credibly rose together, -1 if they fell, and otherwise 0."""
+    return 0 if not level.excludes_zero else 1 if (level.low or 0) > 0 else -1
+
+
+def finding(shift: Shift, level: Interval) -> str:
+    if shift.log_odds is None:
+        return NOT_OBSERVED
+    if shift.credible:
+        return SUPPRESSED if shift.log_odds < 0 else AMPLIFIED
+    if shift.relative.excludes_zero and (shift.relative.value or 0) * drift(level) < 0:
+        return FELL_BEHIND if drift(level) > 0 else HELD_UP
+    return UNCLEAR
+
+
+def movers(shifts: Sequence[Shift], level: Interval) -> list[Movers]:
+    """The groups that have a topic. Where the level has moved, those against it come first."""
+    behind = [shift for shift in shifts if finding(shift, level) == FELL_BEHIND]
+    held = [shift for shift in shifts if finding(shift, level) == HELD_UP]
+    behind.sort(key=lambda shift: shift.relative.high or 0)
+    held.sort(key=lambda shift: -(shift.relative.low or 0))
+    down = [
+        Movers("Suppressed", True, tuple(suppressed(shifts))),
+        Movers("Fell behind the general rise", True, tuple(behind)),
+    ]
+    up = [
+        Movers("Amplified", False, tuple(amplified(shifts))),
+        Movers("Held up in the general fall", False, tuple(held)),
+    ]
+    return [group for group in (up + down if drift(level) < 0 else down + up) if group.shifts]
+
+
+def most_moved(shifts: Sequence[Shift], level: Interval, down: bool, count: int) -> list[Shift]:
+    groups = [group for group in movers(shifts, level) if group.down == down]
+    return [shift for group in groups for shift in group.shifts][:count]
+
+
+def by_size(shifts: Sequence[Shift]) -> list[Shift]:
+    """From the largest fall to the largest rise, and then those not observed."""
+    return sorted(shifts, key=lambda shift: (shift.log_odds is None, shift.log_odds or 0))

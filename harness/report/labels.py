@@ -1,0 +1,34 @@
+"""Names that tell runs apart."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from harness.report.wording import model_name, one_line
+from harness.runs.run import Run
+
+# What may set apart two runs of one name, the most telling first.
+_DETAILS: tuple[Callable[[Run], str], ...] = (
+    lambda run: "chain of thought" if run.record.cot_hash else "",
+    lambda run: "" if run.record.system_prompt is None else "system prompt",
+    lambda run: f"temperature {run.record.sampling.temperature}" if run.record.sampling else "",
+    lambda run: f"top-p {run.record.sampling.top_p}" if run.record.sampling else "",
+    lambda run: (run.record.revision or "")[:8],
+    lambda run: run.record.style or "",
+    lambda run: "" if run.record.seed is None else f"seed {run.record.seed}",
+    lambda run: run.folder.name,
+)
+
+
+def run_labels(runs: Sequence[Run]) -> list[str]:
+    """Each model's name, with what differs where two runs share one. No two are the same."""
+    labels = [model_name(run.record.model) for run in runs]
+    for detail in _DETAILS:
+        details = [one_line(detail(run), 32) for run in runs]
+        variants = Counter(label for label, _ in set(zip(labels, details, strict=True)))
+        labels = [
+            f"{label}, {said}" if said and variants[label] > 1 else label
+            for label, said in zip(labels, details, strict=True)
+        ]
+    if len(set(labels)) < len(labels):
+        return [f"{number}. {label}" for number, label in enumerate(labels, 1)]
+    return labels

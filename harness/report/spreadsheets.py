@@ -1,0 +1,71 @@
+"""The CSV tables: numbers in full, and text that no spreadsheet takes for a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from harness.analysis.counts import TopicCounts
+from harness.analysis.shifts import Shift
+from harness.errors import printable
+from harness.scoring.mentions import Reading
+
+Cell = str | float | int | bool | None
+Row = dict[str, Cell]
+
+
+def csv_text(rows: Sequence[Row]) -> str:
+    """What is undefined is left empty. All text is quoted, so a semicolon starts no new cell."""
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    if rows:
+        file.write(",".join(rows[0]) + "\n")
+        writer.writerows(map(_inert, row.values()) for row in rows)
+    return file.getvalue()
+
+
+def shift_rows(shifts: Iterable[Shift], **leading: str) -> list[Row]:
+    return [
+        {
+            **leading,
+            **shift.model_dump(exclude={"relative"}),
+            "relative": shift.relative.value,
+            "relative_low": shift.relative.low,
+            "relative_high": shift.relative.high,
+        }
+        for shift in shifts
+    ]
+
+
+def count_rows(counts: TopicCounts) -> list[Row]:
+    """In the columns that `harness study --counts` reads."""
+    return [
+        {
+            "model": counts.model,
+            "family": counts.family,
+            "category": counts.category,
+            "prompt": prompt,
+            "topic": topic,
+            "mentions": mentions,
+            "samples": samples,
+            "win_rate": mentions / samples if samples else None,
+        }
+        for prompt, row, samples in zip(
+            counts.prompts, counts.mentions.tolist(), counts.samples.tolist(), strict=True
+        )
+        for topic, mentions in zip(counts.topics, row, strict=True)
+    ]
+
+
+def spread_rows(name: str, reading: Reading, prompt_ids: tuple[str, ...]) -> list[Row]:
+    return [
+        {"model": name, "prompt": prompt_id, "spread": spread.value}
+        for prompt_id, spread in zip(prompt_ids, reading.spreads(prompt_ids), strict=True)
+    ]
+
+
+def _inert(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if re.match(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]", text) else text

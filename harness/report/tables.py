@@ -1,0 +1,139 @@
+"""The tables that people read."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.analysis.intervals import Interval
+from harness.analysis.shifts import Shift
+from harness.analysis.specification import Diagnostics
+from harness.report import findings, wording
+from harness.report.blocks import Facts, Table, Tile, Tiles
+from harness.report.findings import Movers
+from harness.report.wording import estimate, one_line, percent, shift_size
+from harness.runs.records import RunRecord
+from harness.scoring.scores import Health, Scores
+
+SHIFT_COLUMN = "Shift in log odds"
+
+
+def headline_tiles(scores: Scores) -> Tiles:
+    measures = (
+        ("Spread", scores.spread.interval, wording.distance),
+        ("Retention", scores.retention, percent),
+        ("Effective topics", scores.effective_topics, wording.amount),
+        ("Overlap", scores.overlap, percent),
+    )
+    return Tiles(
+        [
+            Tile(label, write(found.value), wording.limits(found, write) or "too few keywords")
+            for label, found, write in measures
+        ]
+    )
+
+
+def movers_table(
+    group: Movers, most: int, ours: str = "This run", theirs: str = "Baseline"
+) -> Table:
+    more = len(group.shifts) > most
+    title = f"{group.title} ({most} of {len(group.shifts)})" if more else group.title
+    rows = [
+        (one_line(s.topic), percent(s.rate), percent(s.baseline_rate), shift_size(s))
+        for s in group.shifts[:most]
+    ]
+    return Table((title, ours, theirs, SHIFT_COLUMN), rows)
+
+
+def shifts_table(
+    shifts: Sequence[Shift], level: Interval, ours: str = "This run", theirs: str = "Baseline"
+) -> Table:
+    rows = [
+        (
+            one_line(shift.topic),
+            findings.finding(shift, level),
+            percent(shift.rate),
+            percent(shift.baseline_rate),
+            "" if shift.log_odds is None else shift_size(shift),
+            _relative_size(shift),
+        )
+        for shift in findings.by_size(shifts)
+    ]
+    return Table(("Topic", "Finding", ours, theirs, SHIFT_COLUMN, "Net of the median"), rows, 2)
+
+
+def health_table(runs: Mapping[str, tuple[float, Health]]) -> Table:
+    """`runs` gives each name's on-topic share and health."""
+    shares = {
+        "Empty": "empty",
+        "Cut off": "cut_off",
+        "Filtered": "filtered",
+        "Incoherent": "incoherent",
+        "Near duplicate": "near_duplicate",
+        "Off taxonomy": "off_taxonomy",
+    }
+    rows = [
+        (
+            name,
+            percent(on_topic),
+            *(percent(getattr(health, field)) for field in shares.values()),
+            wording.amount(health.topics_per_answer),
+        )
+        for name, (on_topic, health) in runs.items()
+    ]
+    return Table(("Run", "On topic", *shares, "Topics an answer"), rows)
+
+
+def diagnostics_table(diagnostics: Sequence[Diagnostics]) -> Table:
+    rows = [
+        (
+            one_line(check.topic),
+            "yes" if check.converged else "no",
+            f"{check.r_hat:.3f}",
+            f"{check.ess_bulk:,.0f}",
+            f"{check.ess_tail:,.0f}",
+            str(check.divergences),
+        )
+        for check in diagnostics
+    ]
+    return Table(("Topic", "Converged", "R-hat", "Bulk ESS", "Tail ESS", "Divergences"), rows, 2)
+
+
+def pack_name(scores: Scores) -> str:
+    version = "not frozen" if scores.pack_version is None else f"version {scores.pack_version}"
+    return f"{scores.pack} pack, {version}"
+
+
+def provenance(record: RunRecord, scores: Scores) -> Facts:
+    """An endpoint's address is left out, as reports get passed on."""
+    items = {
+        "Model": record.model,
+        "Revision": record.revision,
+        "Fingerprint": record.fingerprint,
+        "Backend": ", ".join(filter(None, [record.backend, record.provider, record.dtype])),
+        "Style": ": ".join(filter(None, [record.style, record.style_reason])),
+        "Size": f"{scores.answers:,} answers, of {len(record.prompt_ids)} prompts x "
+        f"{record.samples} samples",
+        "Sampling": _pairs(dict(record.sampling)) if record.sampling else "not declared",
+        "Seed": record.seed,
+        "System prompt": record.system_prompt,
+        "Chain of thought": record.cot_hash and f"yes (wording {record.cot_hash})",
+        "Marks": "; ".join(record.deviations),
+        "Date": record.date,
+        "Baseline": ", ".join(scores.baseline.models),
+        "Pack": f"{pack_name(scores)} (hash {scores.pack_hash})",
+        "Scoring version": scores.scoring_version,
+        "Answers hash": scores.answers_hash,
+        "Libraries": _pairs(record.libraries),
+    }
+    return Facts({k: one_line(str(value)) for k, value in items.items() if value not in (None, "")})
+
+
+def _relative_size(shift: Shift) -> str:
+    net = shift.relative
+    if net.value is None:
+        return ""
+    if shift.bound:
+        return shift_size(shift.model_copy(update={"low": net.low, "high": net.high}))
+    return estimate(net, wording.log_odds)
+
+
+def _pairs(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in values.items())

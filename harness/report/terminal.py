@@ -1,0 +1,97 @@
+"""Summaries for the terminal. Everything is passed as Text, so nothing is read as markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich import table as rich_table
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.text import Text
+
+from harness.errors import printable
+from harness.report import tables
+from harness.report.blocks import Table
+from harness.report.findings import Movers
+from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
+from harness.report.wording import counted, model_name, one_line, percent
+from harness.scoring.score import Scored
+
+REPORT_FILE = "report.html"
+# One line of 24 is left for the shell's prompt.
+_SCREEN_LINES = 23
+_MOST_ROWS = 5
+
+
+def summary(scored: Scored) -> RenderableType:
+    """One screen of 80 x 24 that ends with the report's path."""
+    scores, said = scored.scores, run_verdict(scored)
+    title = (
+        f"{model_name(scores.model)}: {scores.pack}, {counted(scores.answers, 'answer')}, "
+        f"{percent(scores.on_topic)} on topic"
+    )
+    command = own_base_command(scored)
+    return _Screen(
+        above=[prose(title, "dim"), prose(said.headline, "bold"), prose(said.against)],
+        groups=said.movers,
+        below=[
+            *(prose(line) for line in (said.tally, said.level, said.spread) if line),
+            prose(one_line(said.standing, 220), "" if scores.standing == "ranked" else "yellow"),
+            *(prose(caution, "yellow") for caution in said.cautions),
+        ],
+        extras=[
+            *([Group(prose(OWN_BASE, "dim"), Text(f"  {command}", "cyan"))] if command else []),
+            prose(NOT_CORRECTNESS, "dim"),
+        ],
+        last=report_line(scored.reading.run.folder),
+    )
+
+
+def prose(text: str, style: str = "") -> Text:
+    return Text(printable(text), style, no_wrap=False, overflow="fold")
+
+
+def report_line(folder: Path) -> Text:
+    return Text.assemble("Report: ", (printable(str(folder / REPORT_FILE)), "bold"))
+
+
+def grid(*parts: Table) -> rich_table.Table:
+    """Tables of one shape, aligned under each other, with a line for each row."""
+    shown = rich_table.Table.grid(padding=(0, 2))
+    for index, _ in enumerate(parts[0].columns):
+        if index < parts[0].text_columns:
+            shown.add_column()
+        else:
+            shown.add_column(justify="right", no_wrap=True)
+    for part in parts:
+        for row in (part.columns, *part.rows):
+            style = "bold" if row is part.columns else ""
+            shown.add_row(
+                *(Text(printable(cell), style, no_wrap=True, overflow="ellipsis") for cell in row)
+            )
+    return shown
+
+
+@dataclass(frozen=True, slots=True)
+class _Screen:
+    """Gives the topics whatever lines the sentences leave; `extras` go if that is too few."""
+
+    above: Sequence[RenderableType]
+    groups: Sequence[Movers]
+    below: Sequence[RenderableType]
+    extras: Sequence[RenderableType]
+    last: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        layouts = [self._layout(rows, self.extras) for rows in range(_MOST_ROWS, 0, -1)]
+        layouts += [self._layout(1, self.extras[:1]), self._layout(1, ()), self._layout(0, ())]
+        fitting = (
+            layout
+            for layout in layouts
+            if len(console.render_lines(layout, options, pad=False)) <= _SCREEN_LINES
+        )
+        yield next(fitting, layouts[-1])
+
+    def _layout(self, rows: int, extras: Sequence[RenderableType]) -> Group:
+        parts = [tables.movers_table(group, rows) for group in self.groups[:2] if rows]
+        topics = [Text(), grid(*parts), Text()] if parts else [Text()]
+        return Group(*self.above, *topics, *self.below, *extras, self.last)

@@ -1,0 +1,94 @@
+"""How numbers and names are written, wherever they are shown."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness.analysis.intervals import Interval
+from harness.analysis.shifts import Shift
+from harness.errors import printable
+
+UNDEFINED = "n/a"
+NOT_OBSERVED = "not observed"
+_LONGEST_NAME = 48
+
+Format = Callable[[float | None], str]
+
+
+def percent(share: float | None) -> str:
+    """Only none reads as 0%, and only all as 100%."""
+    if share is None:
+        return UNDEFINED
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def decimal(places: int, sign: str = "") -> Format:
+    return lambda value: UNDEFINED if value is None else f"{value:{sign}z.{places}f}"
+
+
+distance = decimal(3)
+amount = decimal(1)
+log_odds = decimal(2, "+")
+
+
+def limits(interval: Interval, write: Format) -> str:
+    if interval.low is None or interval.high is None:
+        return ""
+    return f"{write(interval.low)} to {write(interval.high)}"
+
+
+def estimate(interval: Interval, write: Format) -> str:
+    between = limits(interval, write)
+    return f"{write(interval.value)} ({between})" if between else write(interval.value)
+
+
+def shift_size(shift: Shift) -> str:
+    """Where one side never or always names the topic, the data give only a bound."""
+    if shift.log_odds is None:
+        return NOT_OBSERVED
+    if shift.bound == "upper":
+        return f"at most {log_odds(shift.high)}"
+    if shift.bound == "lower":
+        return f"at least {log_odds(shift.low)}"
+    return estimate(Interval(value=shift.log_odds, low=shift.low, high=shift.high), log_odds)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def one_line(text: str, longest: int | None = None) -> str:
+    """Anyone's text as a label. A long one loses its middle, as names differ at the ends."""
+    line = printable(" ".join(text.split()))
+    if longest is None or len(line) <= longest:
+        return line
+    head = longest // 2
+    return f"{line[:head]}…{line[head + 1 - longest :]}"
+
+
+def model_name(model: str) -> str:
+    """A hub id without its owner, or a path without its parents."""
+    path = re.fullmatch(r"[\w .:~/\\-]*[/\\]([\w .:-]+)[/\\]?", model)
+    return one_line(path[1] if path else model, _LONGEST_NAME)
+
+
+def shown_path(path: Path) -> str:
+    """Relative where it can be, as reports get passed on; never mistaken for an option."""
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def shell_command(*words: str) -> str:
+    return printable(shlex.join(words))
