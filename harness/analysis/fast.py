@@ -80,7 +80,7 @@ def _walk(laplace: Laplace, sds: Floats, centre: Mode, effect: int, step: Floats
 
 def _distance(centre: Mode, stop: Mode) -> Floats:
     """The root deviance: standard deviations from the mode, were the posterior normal."""
-    return np.sqrt(2 * (centre.log_density - stop.log_density).clip(min=0))
+    return np.asarray(np.sqrt(2 * (centre.log_density - stop.log_density).clip(min=0)))
 
 
 def _quantiles(values: Floats, distances: Floats, log_volumes: Floats) -> Floats:

@@ -16,6 +16,7 @@ from harness.analysis.specification import LogNormal, Specification
 _TYPICAL_GRID = np.linspace(np.log(0.04), np.log(3.0), 44)
 _SCATTERS = np.array([0.15, 0.3, 0.45, 0.6, 0.8])
 _SCATTER_PRIOR_SD = 0.35
+_VAGUE_SD = 50.0
 # Where a family's models differ much, so do families. This speaks when all share one family.
 _TERM_CORRELATION = 0.5
 
@@ -24,7 +25,10 @@ def with_pooled_priors(spec: Specification) -> Specification:
     """Turn each term's prior on the typical SD into the prior for one topic's SD."""
     count = len(spec.terms)
     medians = np.array([term.prior.median for term in spec.terms])
-    table = Laplace(spec).sd_table(np.tile(medians, (len(spec.mentions), 1)))
+    # Under the shifts' own prior, a model that dropped most topics would pass for evidence that
+    # families differ hugely, and none of its shifts would be credible.
+    vague = replace(spec, intercept_sd=_VAGUE_SD, shift_sd=_VAGUE_SD)
+    table = Laplace(vague).sd_table(np.tile(medians, (len(spec.mentions), 1)))
     evidence = softmax(table.log_evidence, axis=tuple(range(1, 1 + count)))
 
     typical = np.stack(np.meshgrid(*[_TYPICAL_GRID] * count, indexing="ij"), axis=-1)

@@ -1,7 +1,7 @@
 """Saliency shifts: which topics a model mentions more or less than its reference does."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -66,6 +66,7 @@ def study_shifts(
     models: Sequence[TopicCounts], formula: Formula = "default", inference: Inference = "fast"
 ) -> dict[str, Shifts]:
     """Each category's shifts against the base models, in order of first appearance."""
+    _check_choice("formula", formula, get_args(Formula))
     found = dict.fromkeys(counts.category for counts in models)
     if REFERENCE_CATEGORY not in found or len(found) < 2:
         raise HarnessError(
@@ -77,18 +78,23 @@ def study_shifts(
     return dict(zip(others, _compare(models, groups, formula, inference), strict=True))
 
 
+def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise HarnessError(f"There is no {option} called {value!r}. Choose {' or '.join(choices)}.")
+
+
 def _compare(
     models: Sequence[TopicCounts], groups: Ints, design: Design, inference: Inference
 ) -> list[Shifts]:
     """The shifts of groups 1, 2, ... against group 0."""
-    if inference not in ("fast", "nuts"):
-        raise HarnessError(f"There is no inference called {inference!r}. Choose fast or nuts.")
+    _check_choice("inference", inference, get_args(Inference))
     models = aligned(models)
     topics = models[0].topics
     by_model = np.stack([counts.rates for counts in models])
     reference, *rates = (by_model[groups == group].mean(axis=0) for group in np.unique(groups))
-    seen = by_model.any(axis=0)
-    draws, diagnostics = np.empty((len(rates), 0, 0)), None
+    seen = by_model.sum(axis=0) > 0
+    draws: Floats = np.empty((len(rates), 0, 0))
+    diagnostics = None
     if seen.any():
         spec = specify(models, groups, design).only(seen)
         if design == "default":
@@ -99,7 +105,7 @@ def _compare(
         else:
             draws = fast_draws(spec)
     return [
-        _summarise(topics, rate, reference, seen, posterior, diagnostics)
+        _summarise(topics, rate, reference, seen, posterior, design, diagnostics)
         for rate, posterior in zip(rates, draws, strict=True)
     ]
 
@@ -110,6 +116,7 @@ def _summarise(
     reference: Floats,
     seen: Bools,
     draws: Floats,
+    design: Design,
     diagnostics: tuple[Diagnostics, ...] | None,
 ) -> Shifts:
     """`draws` has a row for each `seen` topic."""
@@ -122,6 +129,8 @@ def _summarise(
     shifts = []
     for index, (topic, row) in enumerate(zip(topics, seen.cumsum() - 1, strict=True)):
         shift = from_draws(draws[row]) if observed[index] else UNDEFINED
+        if design != "paper":
+            shift = _in_step_with(shift, rates[index] - reference[index])
         has_relative = observed[index] and level is not None
         shifts.append(
             Shift(
@@ -142,6 +151,19 @@ def _summarise(
         expected_by_chance=round((1 - LEVEL) * int(informative.sum()), 2),
         diagnostics=diagnostics,
     )
+
+
+def _in_step_with(shift: Interval, rate_change: float) -> Interval:
+    """Stretch the interval to 0 where the plain win rates point the other way.
+
+    The fit weighs relatives most, so a model can be above its own family and yet below the mean
+    of the baselines. Neither direction is then credible.
+    """
+    if shift.low is not None and shift.low > 0 >= rate_change:
+        return shift.model_copy(update={"low": 0.0})
+    if shift.high is not None and shift.high < 0 <= rate_change:
+        return shift.model_copy(update={"high": 0.0})
+    return shift
 
 
 def _bound(rate: float, reference: float) -> Bound | None:

@@ -27,11 +27,11 @@ class LogNormal:
 
     def log_density(self, log_values: Floats) -> Floats:
         """On the log scale, up to a constant."""
-        return -0.5 * ((log_values - math.log(self.median)) / self.log_sd) ** 2
+        return np.asarray(-0.5 * ((log_values - math.log(self.median)) / self.log_sd) ** 2)
 
 
 WEAK_SD = LogNormal(median=0.5, log_sd=1.0)
-# What we expect of the typical SD between models, or between families, before seeing any.
+# What we expect of the typical topic's SD between models, or families, before seeing any.
 TYPICAL_SD = LogNormal(median=0.3, log_sd=0.5)
 
 
@@ -95,7 +95,8 @@ def _between_models(family: Ints) -> tuple[RandomTerm, ...]:
     model = RandomTerm("model", np.arange(len(family)), TYPICAL_SD)
     families = RandomTerm("family", family, TYPICAL_SD)
     if families.size == model.size:  # No two are related, so one term carries both variances.
-        return (replace(model, prior=replace(TYPICAL_SD, median=TYPICAL_SD.median * math.sqrt(2))),)
+        both = replace(TYPICAL_SD, median=TYPICAL_SD.median * math.sqrt(2))
+        return (replace(model, prior=both),)
     return _varying(families, model)
 
 
