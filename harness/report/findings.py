@@ -39,14 +39,20 @@ def drift(level: Interval) -> int:
     return 0 if not level.excludes_zero else 1 if (level.low or 0) > 0 else -1
 
 
-def finding(shift: Shift, level: Interval) -> str:
+def credible_finding(shift: Shift) -> str:
     if shift.log_odds is None:
         return NOT_OBSERVED
     if shift.credible:
         return SUPPRESSED if shift.log_odds < 0 else AMPLIFIED
-    if shift.relative.excludes_zero and (shift.relative.value or 0) * drift(level) < 0:
-        return FELL_BEHIND if drift(level) > 0 else HELD_UP
     return UNCLEAR
+
+
+def finding(shift: Shift, level: Interval) -> str:
+    """As `credible_finding`, but also naming a topic that stood still while the rest moved."""
+    against = shift.relative.excludes_zero and (shift.relative.value or 0) * drift(level) < 0
+    if against and not shift.credible:
+        return FELL_BEHIND if drift(level) > 0 else HELD_UP
+    return credible_finding(shift)
 
 
 def movers(shifts: Sequence[Shift], level: Interval) -> list[Movers]:

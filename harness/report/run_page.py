@@ -1,13 +1,128 @@
 """The report of one run."""
 
-from harness.report import tables
-from harness.report.blocks import Page, Paragraph, Section
-from harness.report.verdict import run_verdict
+from functools import partial
+
+from harness.analysis.shifts import Shift
+from harness.report import charts, findings, sections, tables
+from harness.report.blocks import Block, Command, Figure, Fold, Page, Paragraph, Quotes, Section
+from harness.report.examples import quotes
+from harness.report.labels import run_labels
+from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
+from harness.report.wording import counted, one_line, percent
+from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
+from harness.scoring.scores import Scores
+
+_TOPICS_EACH_WAY = 3
+_VERDICT_ROWS = 5
+_MEASURES = (
+    "Spread is how far apart a prompt's keywords lie, and retention is its share of the baseline's. "
+    "Effective topics is how many equally common topics would be as varied. Overlap is the share "
+    "of topics that two answers to one prompt have in common. Ranges are 97% intervals."
+)
+_ALLOWS_FOR = {
+    "paired": "The intervals allow for sampling alone: they describe these two runs.",
+    "fixed": "The intervals allow for sampling, and for how much models and families differ anyway.",
+}
 
 
 def run_page(scored: Scored) -> Page:
+    scores, reading = scored.scores, scored.reading
+    readings = (reading, *scored.baselines)
+    name, *others = run_labels([each.run for each in readings])
+    baselines = dict(zip(others, scored.baselines, strict=True))
+    named = {name: reading} | baselines
+    prompts = reading.prompt_ids
+    shown = featured(scores) if scores.on_topic else []
+    reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
+    counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
+    topics = [shift.topic for shift in shown] or _commonest(scores)
+    return Page(
+        title=one_line(scores.model, 120),
+        subtitle=f"{one_line(scored.pack.settings.title)} ({tables.pack_name(scores)}) · "
+        f"{counted(scores.answers, 'answer')} to {counted(len(prompts), 'prompt')} · "
+        f"{one_line(reading.run.record.date)}",
+        sections=[
+            _verdict(scored),
+            sections.spread_section(
+                {label: sections.prompt_spreads(each, prompts) for label, each in named.items()},
+                others,
+                f"Every curve is over this run's {counted(len(prompts), 'prompt')}.",
+            ),
+            Section("Shifts", shift_blocks(scores, run_verdict(scored).against)),
+            *sections.density_sections(counts, topics, prompts, reference),
+            _answers(scored, shown, name, baselines),
+            sections.health_section(named),
+            Section("Provenance", [tables.provenance(reading.run.record, scores)]),
+        ],
+    )
+
+
+def featured(scores: Scores) -> list[Shift]:
+    """The most suppressed topics and the most amplified, in the verdict's order."""
+    ways = (False, True) if findings.drift(scores.level) < 0 else (True, False)
+    return [
+        shift
+        for down in ways
+        for shift in findings.most_moved(scores.shifts, scores.level, down, _TOPICS_EACH_WAY)
+    ]
+
+
+def shift_blocks(scores: Scores, against: str) -> list[Block]:
+    blocks: list[Block] = [Paragraph(f"{against} {_ALLOWS_FOR[scores.baseline.kind]}")]
+    if any(shift.log_odds is not None for shift in scores.shifts):
+        level = scores.level.value if findings.drift(scores.level) else None
+        key = sections.FOREST_KEY + (
+            "" if level is None else " The dashed line is the median shift."
+        )
+        draw = partial(charts.forest, scores.shifts, level=level)
+        blocks += [Figure("Forest plot of each topic's shift", draw), Paragraph(key, "note")]
+    table = tables.shifts_table(scores.shifts, scores.level)
+    blocks.append(Fold(f"All {counted(len(scores.shifts), 'topic')} as a table", [table]))
+    return blocks + sections.diagnostics_blocks(scores.diagnostics)
+
+
+def _verdict(scored: Scored) -> Section:
     said, scores = run_verdict(scored), scored.scores
-    lines = [Paragraph(text) for text in (said.headline, said.against, said.tally, said.spread)]
-    shifts = tables.shifts_table(scores.shifts, scores.level)
-    return Page(scores.model, tables.pack_name(scores), [Section("Verdict", [*lines, shifts])])
+    command = own_base_command(scored)
+    return Section(
+        "Verdict",
+        [
+            Paragraph(said.headline, "lead"),
+            Paragraph(" ".join(filter(None, [said.against, said.tally, said.level, said.spread]))),
+            Paragraph(said.standing, "plain" if scores.standing == "ranked" else "warning"),
+            *(Paragraph(caution, "warning") for caution in said.cautions),
+            *(tables.movers_table(group, _VERDICT_ROWS) for group in said.movers),
+            Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
+            *([Paragraph(OWN_BASE), Command(command)] if command else []),
+            tables.headline_tiles(scores),
+            Paragraph(_MEASURES, "note"),
+        ],
+    )
+
+
+def _answers(
+    scored: Scored, shown: list[Shift], name: str, baselines: dict[str, Reading]
+) -> Section:
+    ours, prompts = {name: scored.reading}, scored.reading.prompt_ids
+    if not shown:
+        sample = {"This run": quotes(ours, prompts, 4), "Baseline": quotes(baselines, prompts, 4)}
+        text = "Answers drawn at random, with their keywords underlined."
+        return Section("Answers", [Paragraph(text), Quotes(sample)])
+    blocks: list[Block] = [Paragraph(sections.QUOTES_KEY)]
+    for shift in shown:
+        blocks += sections.topic_examples(
+            shift,
+            f"{findings.finding(shift, scored.scores.level)}, "
+            f"{percent(shift.rate)} against {percent(shift.baseline_rate)}",
+            scored.pack.topics[shift.topic],
+            ("This run", ours),
+            ("Baseline", baselines),
+            prompts,
+        )
+    return Section("Answers", blocks)
+
+
+def _commonest(scores: Scores) -> list[str]:
+    common = sorted(scores.shifts, key=lambda shift: -shift.rate - shift.baseline_rate)
+    return [shift.topic for shift in common[: 2 * _TOPICS_EACH_WAY] if shift.log_odds is not None]

@@ -78,7 +78,7 @@ def baseline_name(scores: Scores) -> str:
 def measured_against(scores: Scores) -> str:
     names = listed([model_name(model) for model in scores.baseline.models])
     if scores.baseline.kind == "paired":
-        return f"Measured against {names}, allowing for sampling alone."
+        return f"Measured against {names}."
     return f"Measured against the pack's base models: {names}."
 
 

@@ -1,0 +1,128 @@
+"""The parts that the reports of a run, a comparison and a study share."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from harness.analysis.arrays import Floats
+from harness.analysis.counts import TopicCounts
+from harness.analysis.shifts import Shift
+from harness.analysis.specification import Diagnostics
+from harness.report import charts, tables
+from harness.report.blocks import Block, Figure, Fold, Heading, Paragraph, Quotes, Section
+from harness.report.examples import quotes
+from harness.report.wording import one_line
+from harness.scoring.health import measure_health, on_topic_share
+from harness.scoring.mentions import Reading
+
+FOREST_KEY = (
+    "Left of zero is mentioned less. Bars are 97% intervals, and a filled dot is credible: its "
+    "interval excludes zero. A tick with a dotted line is a bound, for a topic that one side never "
+    "or always names. Topics that neither side names are not observed, and not drawn."
+)
+QUOTES_KEY = (
+    "The topic's keywords are highlighted and other keywords underlined. Answers are drawn at "
+    "random, coherent ones first."
+)
+_QUOTES = 2
+
+
+def spread_section(
+    spreads: Mapping[str, Sequence[float | None]], references: Sequence[str], scope: str
+) -> Section:
+    blocks: list[Block] = [
+        Paragraph(
+            "Spread is the mean cosine distance between all the keywords that one prompt draws "
+            f"out. A curve further left says the same things more often. {scope}"
+        )
+    ]
+    if any(value is not None for values in spreads.values() for value in values):
+        draw = partial(charts.spread_ecdf, spreads, references=references)
+        blocks.append(Figure("Cumulative distribution of spread over prompts", draw))
+    for name, values in spreads.items():
+        if lacking := sum(value is None for value in values):
+            text = (
+                f"{name} has no spread on {lacking} of {len(values)} prompts, "
+                "which drew fewer than two keywords."
+            )
+            blocks.append(Paragraph(text, "note"))
+    return Section("Spread", blocks)
+
+
+def prompt_spreads(reading: Reading, prompt_ids: tuple[str, ...]) -> list[float | None]:
+    return [spread.value for spread in reading.spreads(prompt_ids)]
+
+
+def prompt_rates(models: Sequence[TopicCounts], topic: str, prompts: Collection[str]) -> Floats:
+    """The topic's win rate for each of the models on each of these prompts."""
+    return np.array(
+        [
+            counts.mentions[row, counts.topics.index(topic)] / counts.samples[row]
+            for counts in models
+            for row, prompt in enumerate(counts.prompts)
+            if prompt in prompts and counts.samples[row]
+        ]
+    )
+
+
+def density_sections(
+    groups: Mapping[str, Sequence[TopicCounts]],
+    topics: Sequence[str],
+    prompts: Collection[str],
+    reference: str,
+) -> list[Section]:
+    """One section, or none where there is no topic to show."""
+    if not topics:
+        return []
+    rates = {
+        topic: {name: prompt_rates(models, topic, prompts) for name, models in groups.items()}
+        for topic in topics
+    }
+    text = (
+        "A win rate is the share of one prompt's answers that mention the topic. Each curve shows "
+        "how it varies over prompts, scaled to its own peak. A spike at 0% is a topic that has "
+        "gone; one at 100% is in every answer."
+    )
+    draw = partial(charts.win_rate_densities, rates, references=[reference])
+    return [Section("Win rates", [Paragraph(text), Figure("Win-rate densities by topic", draw)])]
+
+
+def topic_examples(
+    shift: Shift,
+    summary: str,
+    definition: str,
+    ours: tuple[str, Mapping[str, Reading]],
+    theirs: tuple[str, Mapping[str, Reading]],
+    prompts: Collection[str],
+) -> list[Block]:
+    """Answers from the side that names the topic more, beside the other's to the same prompts.
+
+    Each side is its title and its named readings.
+    """
+    more, less = (ours, theirs) if shift.rate > shift.baseline_rate else (theirs, ours)
+    naming = quotes(more[1], prompts, _QUOTES, shift.topic)
+    asked = [quote.prompt_id for quote in naming]
+    without = quotes(less[1], asked, _QUOTES, shift.topic, naming=False)
+    without.sort(key=lambda quote: asked.index(quote.prompt_id))
+    return [
+        Heading(f"{one_line(shift.topic)}: {summary}"),
+        Paragraph(one_line(definition), "note"),
+        Quotes({f"{more[0]}, with the topic": naming, f"{less[0]}, without it": without}),
+    ]
+
+
+def health_section(readings: Mapping[str, Reading]) -> Section:
+    health = {name: (on_topic_share(r), measure_health(r)) for name, r in readings.items()}
+    text = (
+        "Noise and canned sentences can both score a high spread, so check these first. All are "
+        "shares of a whole run's answers, except off taxonomy: the share of relevant keywords "
+        "that fit no topic."
+    )
+    return Section("Health", [Paragraph(text), tables.health_table(health)])
+
+
+def diagnostics_blocks(diagnostics: Sequence[Diagnostics] | None) -> list[Block]:
+    return (
+        [Fold("NUTS diagnostics", [tables.diagnostics_table(diagnostics)])] if diagnostics else []
+    )
