@@ -6,6 +6,9 @@ Answers are appended under pending/. Several copies can run at once; each takes 
 """
 
 import argparse
+import time
+from contextlib import suppress
+from multiprocessing import Process
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +19,7 @@ from harness.jobs.plan import Choices, Plan, make_plan
 from harness.packs.pack import load_pack
 from harness.runs.folder import locked
 from harness.runs.records import AnswerKey
-from harness.runs.run import short_name
+from harness.runs.run import is_run, load_run, short_name
 
 SMOL = "HuggingFaceTB/SmolLM2"
 RUNS = [
@@ -45,20 +48,35 @@ def first_samples(plan: Plan, count: int) -> Plan:
     return Partial(**vars(replace(plan)))
 
 
+def sample(pack: str, model: str, dtype: str, first: int) -> None:
+    folder = Path("pending", pack, short_name(model))
+    with suppress(HarnessError), locked(folder):
+        if is_run(folder) and len(load_run(folder).answers) >= 64 * first:
+            return
+        start = time.process_time()
+        source = find_source(
+            Model(
+                model=model,
+                dtype=dtype,
+                batch_size=130 if "-1" in model and "135" not in model else 260,
+            )
+        )
+        plan = make_plan(source.origin, load_pack(pack), Choices())
+        run = collect(source, first_samples(plan, first), folder)
+        tokens = sum(answer.tokens or 0 for answer in run.answers)
+        print(folder, len(run.answers), tokens, round(time.process_time() - start), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=50, help="samples a prompt to stop at")
-    first = parser.parse_args().first
-    for pack, model, dtype in RUNS:
-        folder = Path("pending", pack, short_name(model))
-        try:
-            with locked(folder):
-                source = find_source(Model(model=model, dtype=dtype, batch_size=160))
-                plan = make_plan(source.origin, load_pack(pack), Choices())
-                run = collect(source, first_samples(plan, first), folder)
-                print(folder, len(run.answers), flush=True)
-        except HarnessError as error:
-            print(error, flush=True)
+    parser.add_argument("--reverse", action="store_true", help="start from the end of the list")
+    options = parser.parse_args()
+    for run in RUNS[:: -1 if options.reverse else 1]:
+        # A process for each, so that one model's memory is returned before the next.
+        worker = Process(target=sample, args=(*run, options.first))
+        worker.start()
+        worker.join()
 
 
 if __name__ == "__main__":

@@ -96,10 +96,10 @@ def test_every_draw_is_from_the_logits_of_a_plain_forward_pass(name, monkeypatch
 
     monkeypatch.setattr(decode_module, "draw_tokens", recording)
     # Cool enough that answers share rows, with stops enough that waves overlap and shrink.
-    sampling, stops = Sampling(temperature=0.6), set(range(0, 400, 7))
+    sampling, stops = Sampling(temperature=0.6), set(range(0, 400, 17))
     with prepacked(model):
-        engine = choose_engine(model, longest=22)
-        drafts = list(decode(engine, requests(PROMPTS, 12, 14), sampling, stops, batch_size=15))
+        engine = choose_engine(model, PROMPTS[2], longest=78)
+        drafts = list(decode(engine, requests(PROMPTS, 12, 70), sampling, stops, batch_size=15))
 
     assert isinstance(engine, expected_engine)
     assert len({draft.request.key for draft in drafts}) == len(drafts) == 36
@@ -135,7 +135,7 @@ def test_pairs_of_tokens_fit_the_distribution_of_transformers(name):
     }
 
     work = requests([prompt], 4000, 2)
-    drafts = decode(choose_engine(model, longest=9), work, sampling, set(), batch_size=1000)
+    drafts = decode(choose_engine(model, prompt, longest=9), work, sampling, set(), batch_size=1000)
 
     assert_fits([tuple(draft.tokens) for draft in drafts], expected)
 
@@ -175,7 +175,7 @@ def test_tokens_tied_at_the_boundary_are_all_kept():
 @torch.inference_mode()
 def test_batch_size_and_order_do_not_change_the_answers(name):
     model_type, settings, _ = ARCHITECTURES[name]
-    engine = choose_engine(make_model(model_type, **settings).to(DEVICE), longest=20)
+    engine = choose_engine(make_model(model_type, **settings).to(DEVICE), PROMPTS[2], longest=20)
     work = requests(PROMPTS, 6, 10)
 
     def answers(work, batch_size):

@@ -25,7 +25,7 @@ class Engine(Protocol[State]):
     mixes_lengths: bool
     """Whether one forward pass can take rows at different positions."""
 
-    def start(self, prompts: Sequence[Tokens], rows: int, steps: int) -> tuple[State, Tensor]:
+    def start(self, prompts: Sequence[Tokens], rows: int) -> tuple[State, Tensor]:
         """Read each prompt once, as one row. The wave may later branch into `rows` rows."""
         ...
 
@@ -103,8 +103,7 @@ def _start_wave(
         request, prompt = waiting.popleft()
         draft = Draft(request, prompt, np.random.default_rng(request.seed))
         rows.setdefault(prompt, []).append(draft)
-    limits = [draft.request.max_new_tokens for row in rows.values() for draft in row]
-    state, logits = engine.start(list(rows), len(limits), max(limits) - 1)
+    state, logits = engine.start(list(rows), sum(map(len, rows.values())))
     return _Wave(state, list(rows.values())), logits
 
 

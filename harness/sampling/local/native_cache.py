@@ -34,7 +34,7 @@ class NativeCacheEngine:
             "",
         )
 
-    def start(self, prompts: Sequence[Tokens], rows: int, steps: int) -> tuple[NativeState, Tensor]:
+    def start(self, prompts: Sequence[Tokens], rows: int) -> tuple[NativeState, Tensor]:
         state = NativeState(torch.tensor(prompts, device=self._model.device))
         return state, self._forward(state)
 

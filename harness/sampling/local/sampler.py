@@ -37,7 +37,7 @@ class LocalSampler:
         encoded = {prompt: self._codec.encode(prompt) for prompt in {r.prompt for r in requests}}
         pending = {request.key: (request, encoded[request.prompt]) for request in requests}
         longest = max(len(prompt) + request.max_new_tokens for request, prompt in pending.values())
-        engine = choose_engine(self._model, longest)
+        engine = choose_engine(self._model, encoded[requests[0].prompt], longest)
         batch_size = self._batch_size or self._fitting_batch_size(engine, list(pending.values()))
         stops = self._codec.stop_tokens
         while pending:
@@ -71,7 +71,7 @@ class LocalSampler:
         )
 
 
-def choose_engine(model: Any, longest: int) -> Engine[Any]:
+def choose_engine(model: Any, prompt: Tokens, longest: int) -> Engine[Any]:
     """The fastest engine that is exact for this model, on texts of up to `longest` tokens."""
     context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     if context and 0 < context < longest:
@@ -80,4 +80,4 @@ def choose_engine(model: Any, longest: int) -> Engine[Any]:
             f"most {context}. Use a model with a longer context, or shorter prompts."
         )
     fast = SharedPrefixEngine(model)
-    return fast if fast.fits(longest) else NativeCacheEngine(model)
+    return fast if fast.fits(prompt, longest) else NativeCacheEngine(model)

@@ -47,7 +47,7 @@ class SharedPrefixEngine:
         self._model = model
         self._config = model.config.get_text_config()
 
-    def fits(self, longest: int) -> bool:
+    def fits(self, prompt: Tokens, longest: int) -> bool:
         """Whether this engine gives the model's own logits, for texts of up to `longest` tokens."""
         windows = (getattr(self._config, name, None) for name in _WINDOW_SETTINGS)
         if any(isinstance(window, int) and 0 < window < longest for window in windows):
@@ -56,12 +56,12 @@ class SharedPrefixEngine:
         if getattr(self._model, "_is_stateful", False) or layers - _PLAIN_LAYERS:
             return False
         try:
-            return self._matches_plain_forward()
+            return self._matches_plain_forward(prompt)
         except (NotImplementedError, TypeError, KeyError, ValueError, IndexError, AttributeError):
             return False
 
-    def start(self, prompts: Sequence[Tokens], rows: int, steps: int) -> tuple[WaveCache, Tensor]:
-        cache = WaveCache([len(prompt) for prompt in prompts], rows, steps)
+    def start(self, prompts: Sequence[Tokens], rows: int) -> tuple[WaveCache, Tensor]:
+        cache = WaveCache([len(prompt) for prompt in prompts], rows)
         width = max(map(len, prompts))
         tokens = [prompt[:1] * (width - len(prompt)) + prompt for prompt in prompts]
         positions = [[max(at, 0) for at in range(len(p) - width, len(p))] for p in prompts]
@@ -110,10 +110,11 @@ class SharedPrefixEngine:
         logits: Tensor = output.logits[:, -1]
         return logits
 
-    def _matches_plain_forward(self) -> bool:
+    def _matches_plain_forward(self, prompt: Tokens) -> bool:
         """Decode a padded prompt for two steps; state kept outside attention would be missed."""
-        text = tuple(range(11, 19))
-        state, first = self.start([text[:6], text], rows=2, steps=2)
+        # Real text, as 16-bit logits for arbitrary tokens are mostly rounding error.
+        text = (prompt * 8)[:8]
+        state, first = self.start([text[:6], text], rows=2)
         self.branch(state, [0], rows=1)
         ours = torch.cat([first[:1], *(self.step([state], [token]) for token in text[6:])]).float()
         plain = self._model(

@@ -1,13 +1,17 @@
 """Keys and values for one wave: each prompt's are stored once, and each row adds its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
-# Buffers are cut down when the wave needs no more than this of their rows.
+# Rows store their tokens in blocks of this many, so that memory follows what was written.
+_BLOCK = 32
+# A block is cut down when the wave needs no more than this of its rows.
 _SHRINK_BELOW = 0.5
 
 
@@ -16,18 +20,17 @@ class _Layer:
     prompt_keys: Tensor  # prompts x heads, width, prompt length
     prompt_values: Tensor  # prompts x heads, prompt length, width
     padding: Tensor  # prompts x heads, 1, prompt length: 0, or -inf left of a short prompt
-    keys: Tensor  # rows, heads, steps, width
-    values: Tensor
+    keys: list[Tensor] = field(default_factory=list)  # each: rows, heads, width, _BLOCK
+    values: list[Tensor] = field(default_factory=list)  # each: rows, heads, _BLOCK, width
 
 
 class WaveCache:
     """Its rows have all written the same number of tokens, so their own part needs no mask."""
 
-    def __init__(self, prompt_lengths: Sequence[int], rows: int, steps: int) -> None:
+    def __init__(self, prompt_lengths: Sequence[int], rows: int) -> None:
         self._prompt_lengths = np.array(prompt_lengths)
         self._prompt_of_row = np.arange(len(prompt_lengths))
         self._capacity = rows
-        self._steps = steps
         self._layers: list[_Layer] = []
         self._seatings: dict[tuple[int, torch.device], tuple[Tensor, Tensor]] = {}
         self.written = 0
@@ -52,8 +55,6 @@ class WaveCache:
             key.flatten(0, 1).mT.contiguous(),
             value.flatten(0, 1).contiguous(),
             padding.repeat_interleave(heads, dim=0),
-            key.new_empty(self._capacity, heads, self._steps, key.shape[-1]),
-            value.new_empty(self._capacity, heads, self._steps, value.shape[-1]),
         )
         self._layers.append(layer)
         mask = layer.padding.expand(-1, length, -1).masked_fill(
@@ -69,11 +70,13 @@ class WaveCache:
         self, depth: int, query: Tensor, key: Tensor, value: Tensor, scale: float, cap: float | None
     ) -> Tensor:
         """Attention for one new token a row. All the rows of a prompt read it in one product."""
-        layer, seen = self._layers[depth], self.written + 1
+        layer, column = self._layers[depth], self.written % _BLOCK
         rows, heads, _, width = key.shape
-        layer.keys[:rows, :, self.written] = key[:, :, 0]
-        layer.values[:rows, :, self.written] = value[:, :, 0]
-        keys, values = (own[:rows, :, :seen].flatten(0, 1) for own in (layer.keys, layer.values))
+        if column == 0:
+            layer.keys.append(key.new_zeros(self._capacity, heads, width, _BLOCK))
+            layer.values.append(value.new_empty(self._capacity, heads, _BLOCK, value.shape[-1]))
+        layer.keys[-1][:rows, :, :, column] = key[:, :, 0]
+        layer.values[-1][:rows, :, column] = value[:, :, 0]
         query = query.reshape(rows * heads, -1, width) * scale
         by_prompt, by_row = self._seating(heads, key.device)
 
@@ -84,30 +87,30 @@ class WaveCache:
             return part.view(len(by_prompt), -1, part.shape[-1]).index_select(0, by_row)
 
         on_prompt = _capped(seated(query).bmm(layer.prompt_keys), cap).add_(layer.padding)
-        on_own = _capped(keys.bmm(query.mT), cap).mT
-        weights = torch.cat([unseated(on_prompt), on_own], dim=-1).softmax(-1)
-        mixed = unseated(seated(weights[..., :-seen].contiguous()).bmm(layer.prompt_values))
-        mixed += weights[..., -seen:].bmm(values)
-        return mixed.view(rows, 1, -1, values.shape[-1])
+        on_own = [_capped(_small_products(query, keys), cap) for keys in layer.keys]
+        on_own[-1] = on_own[-1][..., : column + 1]
+        scores = [unseated(on_prompt), *on_own]
+        weights = torch.cat(scores, -1).softmax(-1).split([part.shape[-1] for part in scores], -1)
+        mixed = unseated(seated(weights[0].contiguous()).bmm(layer.prompt_values))
+        for part, values in zip(weights[1:], layer.values, strict=True):
+            mixed += _small_products(part, values)
+        return mixed.view(rows, 1, -1, value.shape[-1])
 
     def branch(self, parents: Sequence[int], rows: int) -> None:
         """Make row i a copy of row `parents[i]`, moving only the rows that change."""
         index = np.array(parents)
         self._prompt_of_row = self._prompt_of_row[index]
         self._seatings.clear()
-        shrink = rows <= self._capacity * _SHRINK_BELOW
-        moved = np.flatnonzero(shrink | (index != np.arange(len(index))))
-        if shrink:
-            self._capacity = rows
+        self._capacity = rows
+        moved = np.flatnonzero(index != np.arange(len(index)))
         targets, sources = torch.from_numpy(moved), torch.from_numpy(index[moved])
-
-        def rearranged(old: Tensor) -> Tensor:
-            new = old.new_empty(rows, *old.shape[1:]) if shrink else old
-            new[targets, :, : self.written] = old[sources, :, : self.written]
-            return new
-
-        for layer in self._layers if len(moved) else ():
-            layer.keys, layer.values = rearranged(layer.keys), rearranged(layer.values)
+        for layer in self._layers:
+            for blocks in (layer.keys, layer.values):
+                for number, block in enumerate(blocks):
+                    if len(moved):
+                        block[targets] = block[sources]
+                    if rows <= len(block) * _SHRINK_BELOW:
+                        blocks[number] = block[:rows].clone()
 
     def _seating(self, heads: int, device: torch.device) -> tuple[Tensor, Tensor]:
         """Indices from (row, head) order to (prompt, head, seat) order and back.
@@ -131,3 +134,22 @@ class WaveCache:
 
 def _capped(scores: Tensor, cap: float | None) -> Tensor:
     return scores if cap is None else (scores / cap).tanh() * cap
+
+
+def _small_products(left: Tensor, block: Tensor) -> Tensor:
+    """Each of `left`'s thin matrices times the leading rows of its own matrix in `block`."""
+    count, height, depth = left.shape
+    right = block.flatten(0, 1)
+    if not left.is_cpu:
+        return left.bmm(right[:count, :depth])
+    # A CPU's bmm is slow on thousands of tiny matrices; this kernel streams through them.
+    lines = _lines(count, height, depth, right.shape[1])
+    weights = left.reshape(-1, depth)
+    sums = embedding_bag(lines, right.flatten(0, 1), mode="sum", per_sample_weights=weights)
+    return sums.view(count, height, -1)
+
+
+@lru_cache(maxsize=8)
+def _lines(count: int, height: int, depth: int, stride: int) -> Tensor:
+    lines = torch.arange(count)[:, None] * stride + torch.arange(depth)
+    return lines.int().repeat_interleave(height, dim=0)
