@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -72,6 +72,23 @@ def print_scored(scored: "Scored", as_json: bool) -> None:
     from harness.report.terminal import summary
 
     Console().print(summary(scored))
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:
+        if isinstance(value, list):
+            value = ", ".join(value)
+        shown = f"{value:.3f}" if isinstance(value, float) else "-" if value is None else value
+        return Text(printable(str(shown)), overflow="fold")
+
+    table = Table(*(rows[0] if rows else ()), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(cell, row.values()))
+    Console().print(table)
 
 
 def print_json(content: object, indent: int | None = None) -> None:

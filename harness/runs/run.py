@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from pydantic import BaseModel
 
@@ -96,6 +96,14 @@ def load_run(folder: Path) -> Run:
 
 def answer_line(answer: Answer) -> bytes:
     return answer.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+
+def publishable(run: Run) -> Run:
+    """The run without the folders and server addresses of the machine that made it."""
+    record = run.record
+    is_path = PurePosixPath(record.model).is_absolute() or PureWindowsPath(record.model).drive
+    public = {"model": short_name(record.model) if is_path else record.model, "endpoint": None}
+    return replace(run, record=record.model_copy(update=public))
 
 
 def save_compressed(run: Run, folder: Path) -> None:
