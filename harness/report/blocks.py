@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from altair import TopLevelMixin
 
+REPORT_FILE = "report.html"
+
 Tone = Literal["plain", "lead", "note", "warning"]
 
 
@@ -14,6 +16,11 @@ Tone = Literal["plain", "lead", "note", "warning"]
 class Paragraph:
     text: str
     tone: Tone = "plain"
+
+
+@dataclass(frozen=True, slots=True)
+class Points:
+    texts: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +97,7 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Heading | Command | Table | Facts | Tiles | Figure | Quotes | Fold
+Block = Paragraph | Points | Heading | Command | Table | Facts | Tiles | Figure | Quotes | Fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,10 @@
 """The files that explain a scored run."""
 
+from harness.report.blocks import REPORT_FILE
 from harness.report.html import render_page
 from harness.report.labels import run_labels
 from harness.report.run_page import run_page
 from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
-from harness.report.terminal import REPORT_FILE
 from harness.scoring.score import Scored
 
 

@@ -3,8 +3,19 @@
 from functools import partial
 
 from harness.analysis.shifts import Shift
-from harness.report import charts, findings, sections, tables
-from harness.report.blocks import Block, Command, Figure, Fold, Page, Paragraph, Quotes, Section
+from harness.report import findings, sections, tables
+from harness.report.blocks import (
+    Block,
+    Command,
+    Figure,
+    Fold,
+    Page,
+    Paragraph,
+    Points,
+    Quotes,
+    Section,
+)
+from harness.report.charts.forest import forest
 from harness.report.examples import quotes
 from harness.report.labels import run_labels
 from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
@@ -16,13 +27,14 @@ from harness.scoring.scores import Scores
 _TOPICS_EACH_WAY = 3
 _VERDICT_ROWS = 5
 _MEASURES = (
-    "Spread is how far apart a prompt's keywords lie, and retention is its share of the baseline's. "
-    "Effective topics is how many equally common topics would be as varied. Overlap is the share "
-    "of topics that two answers to one prompt have in common. Ranges are 97% intervals."
+    "Spread is how far apart a prompt's keywords lie, and retention is its share of the "
+    "baseline's. Effective topics is how many equally common topics would be as varied. Overlap "
+    "is the share of topics that two answers to one prompt have in common. Ranges are 97% "
+    "intervals."
 )
 _ALLOWS_FOR = {
     "paired": "The intervals allow for sampling alone: they describe these two runs.",
-    "fixed": "The intervals allow for sampling, and for how much models and families differ anyway.",
+    "fixed": "The intervals allow for sampling, and for how models and families differ anyway.",
 }
 
 
@@ -75,7 +87,7 @@ def shift_blocks(scores: Scores, against: str) -> list[Block]:
         key = sections.FOREST_KEY + (
             "" if level is None else " The dashed line is the median shift."
         )
-        draw = partial(charts.forest, scores.shifts, level=level)
+        draw = partial(forest, scores.shifts, level=level)
         blocks += [Figure("Forest plot of each topic's shift", draw), Paragraph(key, "note")]
     table = tables.shifts_table(scores.shifts, scores.level)
     blocks.append(Fold(f"All {counted(len(scores.shifts), 'topic')} as a table", [table]))
@@ -89,7 +101,7 @@ def _verdict(scored: Scored) -> Section:
         "Verdict",
         [
             Paragraph(said.headline, "lead"),
-            Paragraph(" ".join(filter(None, [said.against, said.tally, said.level, said.spread]))),
+            Points([text for text in (said.against, said.tally, said.level, said.spread) if text]),
             Paragraph(said.standing, "plain" if scores.standing == "ranked" else "warning"),
             *(Paragraph(caution, "warning") for caution in said.cautions),
             *(tables.movers_table(group, _VERDICT_ROWS) for group in said.movers),

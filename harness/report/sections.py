@@ -9,8 +9,9 @@ from harness.analysis.arrays import Floats
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
-from harness.report import charts, tables
+from harness.report import tables
 from harness.report.blocks import Block, Figure, Fold, Heading, Paragraph, Quotes, Section
+from harness.report.charts.curves import spread_ecdf, win_rate_densities
 from harness.report.examples import quotes
 from harness.report.wording import one_line
 from harness.scoring.health import measure_health, on_topic_share
@@ -38,7 +39,7 @@ def spread_section(
         )
     ]
     if any(value is not None for values in spreads.values() for value in values):
-        draw = partial(charts.spread_ecdf, spreads, references=references)
+        draw = partial(spread_ecdf, spreads, references=references)
         blocks.append(Figure("Cumulative distribution of spread over prompts", draw))
     for name, values in spreads.items():
         if lacking := sum(value is None for value in values):
@@ -81,10 +82,11 @@ def density_sections(
     }
     text = (
         "A win rate is the share of one prompt's answers that mention the topic. Each curve shows "
-        "how it varies over prompts, scaled to its own peak. A spike at 0% is a topic that has "
-        "gone; one at 100% is in every answer."
+        "how it varies over prompts, scaled to its own peak. A narrow spike at 0% is a topic that "
+        "has gone. A rare topic's axis stops short of 100%."
     )
-    draw = partial(charts.win_rate_densities, rates, references=[reference])
+    samples = min(int(counts.samples.max()) for models in groups.values() for counts in models)
+    draw = partial(win_rate_densities, rates, samples=samples, references=[reference])
     return [Section("Win rates", [Paragraph(text), Figure("Win-rate densities by topic", draw)])]
 
 

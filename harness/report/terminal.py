@@ -10,13 +10,12 @@ from rich.text import Text
 
 from harness.errors import printable
 from harness.report import tables
-from harness.report.blocks import Table
+from harness.report.blocks import REPORT_FILE, Table
 from harness.report.findings import Movers
 from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
 from harness.report.wording import counted, model_name, one_line, percent
 from harness.scoring.score import Scored
 
-REPORT_FILE = "report.html"
 # One line of 24 is left for the shell's prompt.
 _SCREEN_LINES = 23
 _MOST_ROWS = 5

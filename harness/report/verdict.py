@@ -83,7 +83,7 @@ def measured_against(scores: Scores) -> str:
 
 
 def rates_sentence(subject: str, shift: Shift, reference: str) -> str:
-    topic, theirs = one_line(shift.topic), percent(shift.baseline_rate)
+    topic, theirs = f"“{one_line(shift.topic)}”", percent(shift.baseline_rate)
     if shift.rate == 0:
         return f"{subject} never mentions {topic}, against {theirs} of answers for {reference}."
     return (
@@ -98,8 +98,8 @@ def tally(shifts: Sequence[Shift], by_chance: float) -> str:
         return "No topic was observed on either side."
     down, up = len(findings.suppressed(shifts)), len(findings.amplified(shifts))
     return (
-        f"Credible shifts in {counted(observed, 'topic')} observed: {down} down and {up} up. "
-        f"Chance alone would give about {wording.amount(by_chance)}."
+        f"Of {counted(observed, 'topic')} seen, {down} fell credibly and {up} rose; "
+        f"chance would give about {wording.amount(by_chance)}."
     )
 
 
