@@ -116,7 +116,7 @@ def _line_styles(names: Sequence[str], references: Sequence[str], width: int) ->
         styles[name] = HUES[number % len(HUES)], _DASHES[number % len(_DASHES)], 2.4
     for number, name in enumerate(name for name in names if name in references):
         styles[name] = GREY, _DASHES[number % len(_DASHES)], 1.6
-    legend = legend_of(names, width, symbolType="stroke", symbolSize=600)
+    legend = legend_of(names, width - 50, symbolType="stroke", symbolSize=600)
     return {
         channel: {
             "field": "series",

@@ -39,16 +39,17 @@ def forest(shifts: Sequence[Shift], width: int, level: float | None = None) -> a
         for shift in observed
     ]
     names = [findings.SUPPRESSED, findings.UNCLEAR, findings.AMPLIFIED]
-    colour = alt.Color("series:N", scale=named_scale(names, [VERMILION, GREY, BLUE]), title=None)
+    plot = width - _label_width(rows, width) - (120 if width > ROOMY else 20)
+    scale = named_scale(names, [VERMILION, GREY, BLUE])
+    colour = alt.Color("series:N", scale=scale, legend=legend_of(names, plot))
     layers = _forest_layers(rows, width, {"color": colour}, {})
     if level is not None:
         rule = chart_of([{"level": level}]).mark_rule(color=INK, opacity=0.6, strokeDash=[4, 3])
         layers.insert(0, rule.encode(x="level:Q"))
-    if roomy := width > ROOMY:
+    if width > ROOMY:
         rates = chart_of(rows).mark_text(align="left", x="width", dx=12, color=INK, opacity=0.7)
         layers.append(rates.encode(y=_row_axis(rows, width), text="rates:N"))
-    plot = width - _label_width(rows, width) - (120 if roomy else 20)
-    return styled(alt.layer(*layers).properties(width=plot, height=alt.Step(18)), "end")
+    return styled(alt.layer(*layers).properties(width=plot, height=alt.Step(18)))
 
 
 def forest_of_terms(terms: Mapping[str, Sequence[Shift]], width: int) -> alt.TopLevelMixin:
@@ -62,7 +63,8 @@ def forest_of_terms(terms: Mapping[str, Sequence[Shift]], width: int) -> alt.Top
         if shift.topic == topic and shift.log_odds is not None
     ]
     names = list(terms)
-    legend = legend_of(names, width)
+    plot = width - _label_width(rows, width) - 20
+    legend = legend_of(names, plot)
     shared = {
         "color": alt.Color("series:N", scale=named_scale(names, HUES), legend=legend),
         "yOffset": alt.YOffset("series:N", scale=alt.Scale(domain=names)),
@@ -70,9 +72,7 @@ def forest_of_terms(terms: Mapping[str, Sequence[Shift]], width: int) -> alt.Top
     shape = {"shape": alt.Shape("series:N", scale=named_scale(names, _SHAPES), legend=legend)}
     step = alt.Step(step=10 + 8 * len(names), **{"for": "position"})
     chart = alt.layer(*_forest_layers(rows, width, shared, shape))
-    return styled(
-        chart.properties(width=width - _label_width(rows, width) - 20, height=step), "end"
-    )
+    return styled(chart.properties(width=plot, height=step))
 
 
 def retentions(

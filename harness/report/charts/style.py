@@ -19,7 +19,7 @@ _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 Rows = list[dict[str, Any]]
 
 
-def styled(chart: Any, legend_at: str = "start") -> alt.TopLevelMixin:
+def styled(chart: Any) -> alt.TopLevelMixin:
     """The look that all our charts share."""
     label = {"labelColor": INK, "labelFontSize": 12}
     rules = {"domainColor": GREY, "tickColor": GREY, "gridColor": GREY, "gridOpacity": 0.2}
@@ -31,9 +31,7 @@ def styled(chart: Any, legend_at: str = "start") -> alt.TopLevelMixin:
         view={"stroke": None},
         axis=label | rules | title | {"titlePadding": 8},
         header=label | {"labelFontWeight": "bold"},
-        legend=label
-        | title
-        | {"orient": "top", "columnPadding": 16, "layout": {"top": {"anchor": legend_at}}},
+        legend=label | title | {"orient": "top", "columnPadding": 16},
     )
     return configured
 
@@ -50,6 +48,7 @@ def named_scale(names: Sequence[str], styles: Sequence[Any]) -> alt.Scale:
 
 
 def legend_of(names: Sequence[str], width: int, **more: Any) -> alt.Legend:
-    entry = max(map(len, names), default=0) * CHARACTER_PIXELS + 48
-    columns = max(1, int((width - 60) // entry))
-    return alt.Legend(title=None, columns=columns, labelLimit=width - 110, symbolLimit=0, **more)
+    """As many columns as fit above a plot of this width."""
+    entry = max(map(len, names), default=0) * CHARACTER_PIXELS + 44
+    columns = max(1, int(width // entry))
+    return alt.Legend(title=None, columns=columns, labelLimit=width - 40, symbolLimit=0, **more)
