@@ -13,7 +13,8 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.runs.files import MAX_FILE_BYTES, read_bounded
 
-_DELIMITERS = ",;\t|"
+# The first is in no file: under a header of one column, a comma is just text.
+_DELIMITERS = "\x1f,;\t|"
 _HEADER_WITHIN_LINES = 20
 
 csv.field_size_limit(MAX_FILE_BYTES)
@@ -44,7 +45,7 @@ def read_text(path: Path) -> str:
 def read_table(path: Path, columns: Collection[str]) -> list[Row]:
     """The rows of a JSON Lines file, or of a CSV file whose header has these columns."""
     text = read_text(path)
-    rows = parse_table(path, text, columns)
+    rows = parse_table(path, text, columns, _HEADER_WITHIN_LINES)
     if rows is None:
         first = text.strip().partition("\n")[0][:80]
         raise HarnessError(
@@ -54,13 +55,15 @@ def read_table(path: Path, columns: Collection[str]) -> list[Row]:
     return rows
 
 
-def parse_table(path: Path, text: str, columns: Collection[str]) -> list[Row] | None:
+def parse_table(
+    path: Path, text: str, columns: Collection[str], header_within: int = 1
+) -> list[Row] | None:
     """As `read_table`, but None for text that is neither."""
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or (path.suffix.lower() == ".jsonl" and text.strip()):
         return list(_json_rows(path, text))
     lines = io.StringIO(text).readlines()
     # A title, a note or a spreadsheet's "sep=" may stand above the header.
-    for skipped, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
+    for skipped, line in enumerate(lines[:header_within]):
         for delimiter in _DELIMITERS:
             header = [_column_name(cell) for cell in next(_reader([line], delimiter), [])]
             if set(columns) <= set(header):
