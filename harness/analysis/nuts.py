@@ -1,6 +1,7 @@
 """The sampling engine: the same specification through Bambi and PyMC."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,7 @@ def nuts_draws(spec: Specification, topics: list[str]) -> tuple[Floats, list[Dia
     names = [f"shift{index}" for index in range(spec.predictors.shape[1])]
     draws, diagnostics = [], []
     for seed, (topic, mentions) in enumerate(zip(topics, spec.mentions, strict=True)):
-        fit = _bambi_model(spec, mentions, names).fit(
-            draws=DRAWS_PER_CHAIN,
-            chains=CHAINS,
-            cores=1,
-            target_accept=0.9,
-            random_seed=seed,
-            progressbar=False,
-            compute_convergence_checks=False,
-        )
+        fit = _sample(_bambi_model(spec, mentions, names), seed)
         draws.append([fit.posterior[name].to_numpy().ravel() for name in names])
         summary = az.summary(fit, kind="diagnostics", round_to="none")
         diagnostics.append(
@@ -42,6 +35,23 @@ def nuts_draws(spec: Specification, topics: list[str]) -> tuple[Floats, list[Dia
             )
         )
     return np.swapaxes(draws, 0, 1), diagnostics
+
+
+def _sample(model: Any, seed: int) -> Any:
+    with warnings.catch_warnings():
+        # PyMC says this for every chain; the diagnostics show whether sampling went well.
+        warnings.filterwarnings("ignore", "QuadPotentialFullAdapt is an experimental feature")
+        return model.fit(
+            draws=DRAWS_PER_CHAIN,
+            chains=CHAINS,
+            cores=1,
+            # The intercept trades off against the random effects; a full mass matrix follows that.
+            init="jitter+adapt_full",
+            target_accept=0.9,
+            random_seed=seed,
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
 
 
 def _bambi_model(spec: Specification, mentions: Floats, shifts: list[str]) -> Any:
