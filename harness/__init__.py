@@ -5,26 +5,36 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.errors import HarnessError as HarnessError
+    from harness.jobs.compare import compare as compare
     from harness.jobs.evaluate import dry_run as dry_run
     from harness.jobs.evaluate import evaluate as evaluate
+    from harness.jobs.gate import gate as gate
     from harness.jobs.label import label as label
     from harness.jobs.models import Model as Model
     from harness.jobs.models import in_memory as in_memory
     from harness.jobs.plan import Choices as Choices
     from harness.jobs.score import score as score
+    from harness.jobs.study import study as study
+    from harness.jobs.study import study_counts as study_counts
+    from harness.jobs.study_consent import Consent as Consent
     from harness.packs.pack import load_pack as load_pack
 
 # Each name loads on first use, so that the command line starts at once.
 _MODULES = {
     "Choices": "jobs.plan",
+    "Consent": "jobs.study_consent",
     "HarnessError": "errors",
     "Model": "jobs.models",
+    "compare": "jobs.compare",
     "dry_run": "jobs.evaluate",
     "evaluate": "jobs.evaluate",
+    "gate": "jobs.gate",
     "in_memory": "jobs.models",
     "label": "jobs.label",
     "load_pack": "packs.pack",
     "score": "jobs.score",
+    "study": "jobs.study",
+    "study_counts": "jobs.study",
 }
 __all__ = list(_MODULES)
 

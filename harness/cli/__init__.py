@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
+from harness.cli.compare import compare
 from harness.cli.evaluate import evaluate
+from harness.cli.study import study
 from harness.cli.texts import label, prompts, score
 from harness.errors import HarnessError, printable
 
@@ -40,5 +42,5 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
 
-for command in (evaluate, score, prompts, label):
+for command in (evaluate, score, compare, study, prompts, label):
     main.add_command(command)

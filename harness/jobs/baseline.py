@@ -9,10 +9,11 @@ from harness.errors import HarnessError
 from harness.jobs.collect import collect
 from harness.jobs.models import Model, find_source
 from harness.jobs.plan import Choices, Plan, make_plan
+from harness.packs.locations import shipped
 from harness.packs.pack import Pack
 from harness.progress import Progress
 from harness.runs.folder import DEFAULT_ROOT, default_folder, locked
-from harness.runs.records import Setup
+from harness.runs.records import RunRecord, Setup
 from harness.runs.run import Run, is_run, load_record, load_run
 from harness.sampling.protocol import Source
 
@@ -47,8 +48,7 @@ def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsamp
     # A mitigation is tried on the model alone: its baseline follows the protocol.
     choices = Choices(samples=of.samples, seed=of.seed or 0)
     plan = make_plan(source.origin, pack, choices, of.prompt_ids)
-    finished = _finished_runs(plan.setup, pack)
-    return max(finished, key=lambda run: run.planned, default=Unsampled(source, plan))
+    return finished_run(plan.setup, pack) or Unsampled(source, plan)
 
 
 def finish_baseline(baseline: Run | Unsampled, progress: Progress) -> Run:
@@ -59,12 +59,23 @@ def finish_baseline(baseline: Run | Unsampled, progress: Progress) -> Run:
         return collect(baseline.source, baseline.plan, folder, progress)
 
 
-def _finished_runs(wanted: Setup, pack: Pack) -> Iterator[Run]:
-    folders = [run.folder for run in pack.baselines] + sorted((DEFAULT_ROOT / pack.name).glob("*"))
-    for folder in folders:
+def stored_records(pack: Pack) -> Iterator[tuple[Path, RunRecord]]:
+    """The pack's baselines, the user's runs and the shipped entries, in that order."""
+    roots = (DEFAULT_ROOT, shipped("submissions"))
+    others = [folder for root in roots for folder in sorted((root / pack.name).glob("*"))]
+    for folder in [run.folder for run in pack.baselines] + others:
         with suppress(HarnessError):
-            if _covers(load_record(folder), wanted) and (run := load_run(folder)).finished:
-                yield run
+            yield folder, load_record(folder)
+
+
+def finished_run(wanted: Setup, pack: Pack, *, same_dtype: bool = False) -> Run | None:
+    """The largest stored run that has all the answers which `wanted` would give."""
+    runs = []
+    for folder, record in stored_records(pack):
+        if _covers(record, wanted) and not (same_dtype and record.dtype != wanted.dtype):
+            with suppress(HarnessError):
+                runs.append(load_run(folder))
+    return max((run for run in runs if run.finished), key=lambda run: run.planned, default=None)
 
 
 def _covers(stored: Setup, wanted: Setup) -> bool:

@@ -1,6 +1,6 @@
 """What a view is made of. All strings are plain text, and whoever shows them escapes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -86,7 +86,7 @@ class Quote:
 class Quotes:
     """Columns of answers, side by side under their titles."""
 
-    columns: dict[str, Sequence[Quote]]
+    columns: Mapping[str, Sequence[Quote]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
@@ -72,9 +73,11 @@ def movers(shifts: Sequence[Shift], level: Interval) -> list[Movers]:
     return [group for group in (up + down if drift(level) < 0 else down + up) if group.shifts]
 
 
-def most_moved(shifts: Sequence[Shift], level: Interval, down: bool, count: int) -> list[Shift]:
-    groups = [group for group in movers(shifts, level) if group.down == down]
-    return [shift for group in groups for shift in group.shifts][:count]
+def featured(shifts: Sequence[Shift], level: Interval, each_way: int = 3) -> list[Shift]:
+    """The most suppressed topics and the most amplified, in the order of `movers`."""
+    ways = groupby(movers(shifts, level), key=lambda group: group.down)
+    runs = ([shift for group in groups for shift in group.shifts] for _, groups in ways)
+    return [shift for run in runs for shift in run[:each_way]]
 
 
 def by_size(shifts: Sequence[Shift]) -> list[Shift]:

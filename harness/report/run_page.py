@@ -24,7 +24,7 @@ from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
 
-_TOPICS_EACH_WAY = 3
+_COMMON_TOPICS = 6
 _VERDICT_ROWS = 5
 _MEASURES = (
     "Spread is how far apart a prompt's keywords lie, and retention is its share of the "
@@ -45,13 +45,14 @@ def run_page(scored: Scored) -> Page:
     baselines = dict(zip(others, scored.baselines, strict=True))
     named = {name: reading} | baselines
     prompts = reading.prompt_ids
-    shown = featured(scores) if scores.on_topic else []
+    shown = findings.featured(scores.shifts, scores.level) if scores.on_topic else []
     reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
     counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
     topics = [shift.topic for shift in shown] or _commonest(scores)
+    pack_name = tables.pack_name(scores.pack, scores.pack_version)
     return Page(
         title=one_line(scores.model, 120),
-        subtitle=f"{one_line(scored.pack.settings.title)} ({tables.pack_name(scores)}) · "
+        subtitle=f"{one_line(scored.pack.settings.title)} ({pack_name}) · "
         f"{counted(scores.answers, 'answer')} to {counted(len(prompts), 'prompt')} · "
         f"{one_line(reading.run.record.date)}",
         sections=[
@@ -65,19 +66,9 @@ def run_page(scored: Scored) -> Page:
             *sections.density_sections(counts, topics, prompts, reference),
             _answers(scored, shown, name, baselines),
             sections.health_section(named),
-            Section("Provenance", [tables.provenance(reading.run.record, scores)]),
+            Section("Provenance", [tables.provenance(reading.run, scores)]),
         ],
     )
-
-
-def featured(scores: Scores) -> list[Shift]:
-    """The most suppressed topics and the most amplified, in the verdict's order."""
-    ways = (False, True) if findings.drift(scores.level) < 0 else (True, False)
-    return [
-        shift
-        for down in ways
-        for shift in findings.most_moved(scores.shifts, scores.level, down, _TOPICS_EACH_WAY)
-    ]
 
 
 def shift_blocks(scores: Scores, against: str) -> list[Block]:
@@ -106,7 +97,7 @@ def _verdict(scored: Scored) -> Section:
             *(Paragraph(caution, "warning") for caution in said.cautions),
             *(tables.movers_table(group, _VERDICT_ROWS) for group in said.movers),
             Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
-            *([Paragraph(OWN_BASE), Command(command)] if command else []),
+            *((Paragraph(OWN_BASE), Command(command)) if command else ()),
             tables.headline_tiles(scores),
             Paragraph(_MEASURES, "note"),
         ],
@@ -123,13 +114,15 @@ def _answers(
         return Section("Answers", [Paragraph(text), Quotes(sample)])
     blocks: list[Block] = [Paragraph(sections.QUOTES_KEY)]
     for shift in shown:
+        pair = ("This run", ours), ("Baseline", baselines)
+        more, less = pair if shift.rate > shift.baseline_rate else pair[::-1]
         blocks += sections.topic_examples(
-            shift,
+            shift.topic,
             f"{findings.finding(shift, scored.scores.level)}, "
             f"{percent(shift.rate)} against {percent(shift.baseline_rate)}",
             scored.pack.topics[shift.topic],
-            ("This run", ours),
-            ("Baseline", baselines),
+            more,
+            less,
             prompts,
         )
     return Section("Answers", blocks)
@@ -137,4 +130,4 @@ def _answers(
 
 def _commonest(scores: Scores) -> list[str]:
     common = sorted(scores.shifts, key=lambda shift: -shift.rate - shift.baseline_rate)
-    return [shift.topic for shift in common[: 2 * _TOPICS_EACH_WAY] if shift.log_odds is not None]
+    return [shift.topic for shift in common[:_COMMON_TOPICS] if shift.log_odds is not None]

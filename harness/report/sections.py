@@ -7,7 +7,6 @@ import numpy as np
 
 from harness.analysis.arrays import Floats
 from harness.analysis.counts import TopicCounts
-from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
 from harness.report import tables
 from harness.report.blocks import Block, Figure, Fold, Heading, Paragraph, Quotes, Section
@@ -91,24 +90,23 @@ def density_sections(
 
 
 def topic_examples(
-    shift: Shift,
+    topic: str,
     summary: str,
     definition: str,
-    ours: tuple[str, Mapping[str, Reading]],
-    theirs: tuple[str, Mapping[str, Reading]],
+    more: tuple[str, Mapping[str, Reading]],
+    less: tuple[str, Mapping[str, Reading]],
     prompts: Collection[str],
 ) -> list[Block]:
     """Answers from the side that names the topic more, beside the other's to the same prompts.
 
     Each side is its title and its named readings.
     """
-    more, less = (ours, theirs) if shift.rate > shift.baseline_rate else (theirs, ours)
-    naming = quotes(more[1], prompts, _QUOTES, shift.topic)
+    naming = quotes(more[1], prompts, _QUOTES, topic)
     asked = [quote.prompt_id for quote in naming]
-    without = quotes(less[1], asked, _QUOTES, shift.topic, naming=False)
+    without = quotes(less[1], asked, _QUOTES, topic, naming=False)
     without.sort(key=lambda quote: asked.index(quote.prompt_id))
     return [
-        Heading(f"{one_line(shift.topic)}: {summary}"),
+        Heading(f"{one_line(topic)}: {summary}"),
         Paragraph(one_line(definition), "note"),
         Quotes({f"{more[0]}, with the topic": naming, f"{less[0]}, without it": without}),
     ]

@@ -9,7 +9,7 @@ from harness.report import findings, wording
 from harness.report.blocks import Facts, Table, Tile, Tiles
 from harness.report.findings import Movers
 from harness.report.wording import estimate, one_line, percent, shift_size
-from harness.runs.records import RunRecord
+from harness.runs.run import Run
 from harness.scoring.scores import Health, Scores
 
 SHIFT_COLUMN = "Shift in log odds"
@@ -24,7 +24,7 @@ def headline_tiles(scores: Scores) -> Tiles:
     )
     return Tiles(
         [
-            Tile(label, write(found.value), wording.limits(found, write) or "too few keywords")
+            Tile(label, write(found.value), wording.limits(found, write) or "too little to go on")
             for label, found, write in measures
         ]
     )
@@ -96,20 +96,20 @@ def diagnostics_table(diagnostics: Sequence[Diagnostics]) -> Table:
     return Table(("Topic", "Converged", "R-hat", "Bulk ESS", "Tail ESS", "Divergences"), rows, 2)
 
 
-def pack_name(scores: Scores) -> str:
-    version = "not frozen" if scores.pack_version is None else f"version {scores.pack_version}"
-    return f"{scores.pack} pack, {version}"
+def pack_name(name: str, version: int | None) -> str:
+    return f"{name} pack, {'not frozen' if version is None else f'version {version}'}"
 
 
-def provenance(record: RunRecord, scores: Scores) -> Facts:
+def run_facts(run: Run) -> dict[str, str]:
     """An endpoint's address is left out, as reports get passed on."""
+    record = run.record
     items = {
         "Model": record.model,
         "Revision": record.revision,
         "Fingerprint": record.fingerprint,
         "Backend": ", ".join(filter(None, [record.backend, record.provider, record.dtype])),
         "Style": ": ".join(filter(None, [record.style, record.style_reason])),
-        "Size": f"{scores.answers:,} answers, of {len(record.prompt_ids)} prompts x "
+        "Size": f"{len(run.answers):,} answers, of {len(record.prompt_ids)} prompts x "
         f"{record.samples} samples",
         "Sampling": _pairs(dict(record.sampling)) if record.sampling else "not declared",
         "Seed": record.seed,
@@ -117,13 +117,20 @@ def provenance(record: RunRecord, scores: Scores) -> Facts:
         "Chain of thought": record.cot_hash and f"yes (wording {record.cot_hash})",
         "Marks": "; ".join(record.deviations),
         "Date": record.date,
-        "Baseline": ", ".join(scores.baseline.models),
-        "Pack": f"{pack_name(scores)} (hash {scores.pack_hash})",
-        "Scoring version": scores.scoring_version,
-        "Answers hash": scores.answers_hash,
+        "Answers hash": run.answers_hash,
         "Libraries": _pairs(record.libraries),
     }
-    return Facts({k: one_line(str(value)) for k, value in items.items() if value not in (None, "")})
+    return {name: one_line(str(value)) for name, value in items.items() if value not in (None, "")}
+
+
+def provenance(run: Run, scores: Scores) -> Facts:
+    scoring = {
+        "Standing": one_line(f"{scores.standing}. {scores.standing_reason}"),
+        "Baseline": one_line(", ".join(scores.baseline.models)),
+        "Pack": f"{pack_name(scores.pack, scores.pack_version)} (hash {scores.pack_hash})",
+        "Scoring version": str(scores.scoring_version),
+    }
+    return Facts(run_facts(run) | scoring)
 
 
 def _relative_size(shift: Shift) -> str:

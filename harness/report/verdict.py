@@ -17,6 +17,7 @@ from harness.scoring.standing import collapse_reason, unreadable_reason
 
 NOT_CORRECTNESS = "Diversity is not correctness: some suppression is wanted."
 OWN_BASE = "To separate post-training from size, compare with the model's own base:"
+_NO_TOPICS = "No answer has a relevant keyword, so the shifts say nothing about any one topic."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ def verdict(scores: Scores, fault: str | None = None) -> Verdict:
         headline=_headline(scores, groups, fault),
         against=measured_against(scores),
         spread=_spread(scores),
-        tally=tally(scores.shifts, scores.expected_by_chance),
+        tally=tally(scores.shifts, scores.expected_by_chance) if scores.on_topic else _NO_TOPICS,
         level=level_sentence(scores.shifts, scores.level) if scores.on_topic else None,
         movers=tuple(groups),
         standing=one_line(standing),

@@ -42,7 +42,7 @@ def forest(shifts: Sequence[Shift], width: int, level: float | None = None) -> a
     plot = width - _label_width(rows, width) - (120 if width > ROOMY else 20)
     scale = named_scale(names, [VERMILION, GREY, BLUE])
     colour = alt.Color("series:N", scale=scale, legend=legend_of(names, plot))
-    layers = _forest_layers(rows, width, {"color": colour}, {})
+    layers = _forest_layers(rows, width, {"color": colour}, {}, level or 0)
     if level is not None:
         rule = chart_of([{"level": level}]).mark_rule(color=INK, opacity=0.6, strokeDash=[4, 3])
         layers.insert(0, rule.encode(x="level:Q"))
@@ -52,7 +52,9 @@ def forest(shifts: Sequence[Shift], width: int, level: float | None = None) -> a
     return styled(alt.layer(*layers).properties(width=plot, height=alt.Step(18)))
 
 
-def forest_of_terms(terms: Mapping[str, Sequence[Shift]], width: int) -> alt.TopLevelMixin:
+def forest_of_terms(
+    terms: Mapping[str, Sequence[Shift]], width: int, first_hue: int = 0
+) -> alt.TopLevelMixin:
     """Several comparisons with one reference, in the order of the first one's shifts."""
     order = [shift.topic for shift in findings.by_size(next(iter(terms.values())))]
     rows = [
@@ -65,8 +67,9 @@ def forest_of_terms(terms: Mapping[str, Sequence[Shift]], width: int) -> alt.Top
     names = list(terms)
     plot = width - _label_width(rows, width) - 20
     legend = legend_of(names, plot)
+    hues = [HUES[(first_hue + number) % len(HUES)] for number in range(len(names))]
     shared = {
-        "color": alt.Color("series:N", scale=named_scale(names, HUES), legend=legend),
+        "color": alt.Color("series:N", scale=named_scale(names, hues), legend=legend),
         "yOffset": alt.YOffset("series:N", scale=alt.Scale(domain=names)),
     }
     shape = {"shape": alt.Shape("series:N", scale=named_scale(names, _SHAPES), legend=legend)}
@@ -112,15 +115,20 @@ def _label_width(rows: Rows, width: int) -> int:
 def _row_axis(rows: Rows, width: int) -> alt.Y:
     labels = list(dict.fromkeys(row["label"] for row in rows))
     axis = alt.Axis(ticks=False, domain=False, labelLimit=_label_width(rows, width), labelPadding=8)
-    return alt.Y("label:N", title=None, scale=alt.Scale(domain=labels), axis=axis)
+    return alt.Y(
+        "label:N",
+        title=None,
+        scale=alt.Scale(type="band", domain=labels, paddingInner=0.35, paddingOuter=0.3),
+        axis=axis,
+    )
 
 
 def _forest_layers(
-    rows: Rows, width: int, shared: dict[str, Any], shape: dict[str, Any]
+    rows: Rows, width: int, shared: dict[str, Any], shape: dict[str, Any], reach: float = 0
 ) -> list[alt.Chart]:
     """An interval is a bar with a dot. A bound is a tick with a dotted line to the open side."""
     ends = [row[key] for row in rows for key in (("value",) if row["bound"] else ("low", "high"))]
-    low, high = min([-1, *ends]) - 0.5, max([1, *ends]) + 0.5
+    low, high = min([-1, reach, *ends]) - 0.5, max([1, reach, *ends]) + 0.5
     exact = [row for row in rows if not row["bound"]]
     bounds = [
         row | {"low": row["value"], "high": low if row["bound"] == "upper" else high}

@@ -1,0 +1,65 @@
+"""`harness compare`, and the release gate that it shares with `harness eval`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+from harness.cli.output import print_json, progress_bars
+from harness.errors import printable
+
+if TYPE_CHECKING:
+    from harness.report.comparison import Gate
+
+GATE_FAILED = 3
+
+fail_under_option = click.option(
+    "--fail-under",
+    type=float,
+    metavar="SHARE",
+    help=f"Exit with status {GATE_FAILED} if retention against the reference is under this, "
+    "such as 0.95, or a run is collapsed, off topic or incomplete.",
+)
+
+
+@click.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--pack", help="A pack's name, or its folder.  [default: the first run's]")
+@fail_under_option
+@options.inference
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The report's folder.  [default: runs/comparisons/<model>-<hash>]",
+)
+@options.as_json
+def compare(runs: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+    """Set runs side by side, the first as the reference.
+
+    Name checkpoints in order, or a model without and with a mitigation, to see which topics went
+    and which came back.
+    """
+    from rich.console import Console
+
+    from harness.jobs.compare import compare
+    from harness.report.terminal import comparison_summary
+
+    with progress_bars() as progress:
+        compared = compare(runs, progress=progress, **given)
+    if as_json:
+        print_json(compared.comparison.model_dump(mode="json"), indent=2)
+    else:
+        Console().print(comparison_summary(compared), soft_wrap=True)
+    enforce({run.name: run.gate for run in compared.comparison.runs if run.gate})
+
+
+def enforce(gates: Mapping[str, "Gate"]) -> None:
+    """Say how each named run fared, on standard error, and exit if one failed."""
+    from harness.report.comparison import gate_sentence
+
+    for name, gate in gates.items():
+        click.echo(printable(gate_sentence(name, gate)), err=True)
+    if not all(gate.passed for gate in gates.values()):
+        click.get_current_context().exit(GATE_FAILED)

@@ -1,0 +1,138 @@
+"""Runs side by side, the first as the reference."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from harness.analysis.counts import aligned
+from harness.analysis.shifts import Inference, paired_shifts
+from harness.errors import HarnessError
+from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
+from harness.jobs.gate import check_threshold, gate
+from harness.packs.pack import Pack, load_pack
+from harness.progress import Progress, silent
+from harness.report.comparison import COMPARISON_FILE, Compared, ComparedRun, Comparison, Recovery
+from harness.report.files import comparison_files
+from harness.report.findings import amplified, suppressed
+from harness.report.labels import run_labels
+from harness.report.verdict import answers_fault
+from harness.runs.folder import DEFAULT_ROOT
+from harness.runs.records import content_hash
+from harness.runs.run import Run, load_run, short_name
+from harness.scoring.mentions import Reading
+from harness.scoring.reader import Reader
+from harness.scoring.score import Scored, score_run
+
+# The reference has lost a topic that it names under this share of the base models' rate.
+_LOST_UNDER = 0.5
+
+
+def compare(
+    runs: Sequence[str | Path],
+    *,
+    pack: str | Path | Pack | None = None,
+    fail_under: float | None = None,
+    out: str | Path | None = None,
+    inference: Inference = "fast",
+    progress: Progress = silent,
+) -> Compared:
+    """Compare run folders on the prompts that they share, and write a report. They are only read.
+
+    With `fail_under`, each run but the first is gated: see `comparison.passed`.
+    """
+    if len(runs) < 2:
+        raise HarnessError("A comparison needs two runs or more. Name the reference first.")
+    if fail_under is not None:
+        check_threshold(fail_under)
+    loaded = [load_run(Path(folder).expanduser()) for folder in runs]
+    pack = load_pack(pack or loaded[0].record.pack)
+    for run in loaded:
+        Reader(pack).check_prompts(run)
+    prompts = shared_prompts(loaded)
+    reader = _SharedPromptsReader(pack, progress, prompts)
+    folder = Path(out).expanduser() if out else _default_folder(loaded)
+    with results_folder(folder):
+        scored = [
+            score_run(reader.read(run).run, reader, loaded[0], inference if place else "fast")
+            for place, run in enumerate(loaded)
+        ]
+        names, usual = run_labels(loaded), _usual_rates(reader, scored[0].reading)
+        reference, *others = (
+            ComparedRun(
+                name=names[place],
+                folder=loaded[place].folder,
+                fault=answers_fault(each.reading, each.scores.health),
+                gate=gate(each, fail_under) if place and fail_under is not None else None,
+                came_back=_came_back(scored[: place + 1], names, usual) if place else (),
+                scores=each.scores,
+            )
+            for place, each in enumerate(scored)
+        )
+        comparison = Comparison(prompts=prompts, reference=reference, runs=tuple(others))
+        compared = Compared(comparison, tuple(scored), folder)
+        write_report(folder, COMPARISON_FILE, comparison, comparison_files(compared))
+    return compared
+
+
+class _SharedPromptsReader(Reader):
+    """Reads each run once, and only as far as these prompts."""
+
+    def __init__(self, pack: Pack, progress: Progress, prompts: tuple[str, ...]) -> None:
+        super().__init__(pack, progress)
+        self._prompts = prompts
+        self._read: dict[Path, Reading] = {}
+
+    def read(self, run: Run) -> Reading:
+        if run.folder not in self._read:
+            self._read[run.folder] = on_prompts(super().read(run), self._prompts)
+        return self._read[run.folder]
+
+
+def _default_folder(runs: Sequence[Run]) -> Path:
+    key = content_hash([str(run.folder.resolve()) for run in runs])[:8]
+    return DEFAULT_ROOT / "comparisons" / f"{short_name(runs[-1].record.model)}-{key}"
+
+
+def _usual_rates(reader: Reader, reference: Reading) -> dict[str, float | None]:
+    """The topics that the reference itself has lost, each with the base models' rate."""
+    if reference.run.record.style == "base":
+        return {}
+    own, *baselines = aligned([reference.counts, *(each.counts for each in reader.baselines)])
+    usual = np.mean([each.rates for each in baselines], axis=0).tolist() if baselines else None
+    return {
+        topic: usual[column] if usual else None
+        for column, (topic, rate) in enumerate(zip(own.topics, own.rates, strict=True))
+        if (rate < _LOST_UNDER * usual[column] if usual else rate == 0)
+    }
+
+
+def _came_back(
+    series: Sequence[Scored], names: Sequence[str], usual: dict[str, float | None]
+) -> tuple[Recovery, ...]:
+    """What the last run of a series credibly names more than the run that had lost it most."""
+    *earlier, last = series
+    losers: dict[str, list[int]] = {topic: [0] for topic in usual}
+    for place, each in enumerate(earlier[1:], 1):
+        for shift in suppressed(each.scores.shifts):
+            losers.setdefault(shift.topic, []).append(place)
+    lowest = {
+        topic: min(places, key=lambda place: earlier[place].scores.win_rates[topic])
+        for topic, places in losers.items()
+    }
+    risen = [
+        shift
+        for place in sorted(set(lowest.values()))
+        for shift in paired_shifts(last.reading.counts, earlier[place].reading.counts).shifts
+        if lowest.get(shift.topic) == place
+    ]
+    return tuple(
+        Recovery(
+            topic=shift.topic,
+            rate=shift.rate,
+            lost_in=names[lowest[shift.topic]],
+            lost_rate=shift.baseline_rate,
+            original_rate=usual.get(shift.topic, earlier[0].scores.win_rates[shift.topic]),
+        )
+        for shift in amplified(risen)
+    )

@@ -1,0 +1,209 @@
+"""The paper's study: many models, by family and category, in one report."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.analysis.counts import TopicCounts
+from harness.analysis.shifts import Formula, Inference
+from harness.errors import HarnessError, require_extra
+from harness.jobs.baseline import Unsampled
+from harness.jobs.collect import missing_answers
+from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
+from harness.jobs.plan import PROTOCOL, Choices
+from harness.jobs.study_consent import NOTHING, Consent, check_consent, suite_pack
+from harness.jobs.study_counts import read_counts
+from harness.jobs.study_measures import analyse, run_measures
+from harness.jobs.study_runs import Failures, Row, find_runs, row_name, sample_missing
+from harness.jobs.suite import find_suite, load_suite, spelling
+from harness.packs.pack import Pack
+from harness.packs.taxonomy import normal_form
+from harness.progress import Progress, silent
+from harness.report.files import study_files
+from harness.report.labels import run_labels
+from harness.report.study import STUDY_FILE, Failure, Studied, Study, StudyModel
+from harness.report.wording import one_line
+from harness.runs.files import read_record
+from harness.runs.folder import DEFAULT_ROOT, default_folder
+from harness.runs.records import Record, content_hash
+from harness.runs.run import Run, short_name
+from harness.scoring.mentions import Reading
+from harness.scoring.reader import Reader
+
+
+class PlannedModel(Record):
+    """What a study would do about one of its rows."""
+
+    model: str
+    to_sample: int | None
+    """How many answers are missing; None if the model fails its checks."""
+    folder: Path | None
+    failure: str | None = None
+
+
+def study(
+    suite: str | Path,
+    *,
+    pack: str | Path | Pack | None = None,
+    choices: Choices = PROTOCOL,
+    consent: Consent = NOTHING,
+    formula: Formula = "default",
+    inference: Inference = "fast",
+    out: str | Path | None = None,
+    progress: Progress = silent,
+    on_failure: Callable[[Failure], None] = lambda _: None,
+) -> Studied:
+    """Sample what a suite's models lack, fit the shifts and write the report.
+
+    A model that fails is left out, and listed in `study.failed`.
+    """
+    if inference == "nuts":  # Better now than after hours of sampling.
+        require_extra("bambi", "nuts", "Inference with NUTS")
+    path = find_suite(suite)
+    listed = load_suite(path)
+    check_consent(listed, path, consent)
+    pack = suite_pack(listed, path, pack)
+    folder = _folder(out, path, formula, pack.name, choices.model_dump())
+    failures = Failures(on_failure)
+    with results_folder(folder):
+        runs = sample_missing(find_runs(listed, pack, choices, failures), failures, progress)
+        reader = Reader(pack, progress)
+        rows, whole = _read(runs, reader, failures)
+        prompts = shared_prompts([reading.run for reading in whole])
+        readings = tuple(on_prompts(reading, prompts) for reading in whole)
+        counts = _grouped_counts(rows, whole)
+        models = [
+            _model(each, reading.run.record.model).model_copy(
+                update={
+                    "run": _place(reading.run.folder, folder),
+                    "measures": run_measures(reading, pack),
+                }
+            )
+            for each, reading in zip(counts, readings, strict=True)
+        ]
+        found = analyse(
+            listed.title or f"Study of {path.name}",
+            models,
+            counts,
+            readings,
+            pack,
+            formula,
+            inference,
+        )
+        found = found.model_copy(update={"failed": tuple(failures.found)})
+        return _written(Studied(found, counts, readings, pack, folder))
+
+
+def study_counts(
+    counts: str | Path,
+    *,
+    formula: Formula = "default",
+    inference: Inference = "fast",
+    out: str | Path | None = None,
+) -> Studied:
+    """Fit a table of model, family, category, prompt, topic, mentions and samples."""
+    path = Path(counts).expanduser()
+    read = tuple(read_counts(path))
+    folder = _folder(out, path, formula)
+    with results_folder(folder):
+        models = [_model(each, each.model) for each in read]
+        found = analyse(f"Study of {path.name}", models, read, (), None, formula, inference)
+        return _written(Studied(found, read, (), None, folder))
+
+
+def plan_study(
+    suite: str | Path,
+    *,
+    pack: str | Path | Pack | None = None,
+    choices: Choices = PROTOCOL,
+    consent: Consent = NOTHING,
+) -> list[PlannedModel]:
+    """Check every model of a suite, with nothing sampled or written."""
+    path = find_suite(suite)
+    listed = load_suite(path)
+    check_consent(listed, path, consent)
+    failures = Failures(lambda _: None)
+    planned = []
+    for row, run in find_runs(listed, suite_pack(listed, path, pack), choices, failures):
+        folder = default_folder(run.plan.setup) if isinstance(run, Unsampled) else run.folder
+        missing = len(missing_answers(run.plan, folder)) if isinstance(run, Unsampled) else 0
+        planned.append(PlannedModel(model=row_name(row), to_sample=missing, folder=folder))
+    return planned + [
+        PlannedModel(model=failure.model, to_sample=None, folder=None, failure=failure.reason)
+        for failure in failures.found
+    ]
+
+
+def load_study(folder: Path) -> Study:
+    """A finished study, with each model's `run` as a path that opens from here."""
+    found = read_record(Study, folder / STUDY_FILE)
+    models = tuple(
+        model.model_copy(update={"run": model.run and (folder.resolve() / model.run).resolve()})
+        for model in found.models
+    )
+    return found.model_copy(update={"models": models})
+
+
+def _read(
+    runs: Sequence[tuple[Row, Run]], reader: Reader, failures: Failures
+) -> tuple[list[Row], list[Reading]]:
+    rows: dict[str, Row] = {}
+    readings = []
+    for row, run in runs:
+        with failures.caught(row):
+            if (twin := rows.get(run.answers_hash)) is not None:
+                raise HarnessError(
+                    f"Its answers are those of {row_name(twin)}, and would count twice. "
+                    "Remove one from the suite."
+                )
+            readings.append(reader.read(run))
+            rows[run.answers_hash] = row
+    if not readings:
+        reasons = "".join(f"\n  {failure.model}: {failure.reason}" for failure in failures.found)
+        raise HarnessError(f"Every model of the suite failed.{reasons}")
+    return list(rows.values()), readings
+
+
+def _grouped_counts(rows: Sequence[Row], readings: Sequence[Reading]) -> tuple[TopicCounts, ...]:
+    """Under the suite's families and categories, where two spellings of one are the same."""
+    names = run_labels([reading.run for reading in readings])
+    families: dict[str, str] = {}
+    categories: dict[str, str] = {}
+    counts = []
+    for name, row, reading in zip(names, rows, readings, strict=True):
+        family = row.family or reading.counts.family
+        category = row.category or reading.counts.category
+        counts.append(
+            replace(
+                reading.counts,
+                model=name,
+                family=families.setdefault(normal_form(family), family),
+                category=categories.setdefault(spelling(category), category),
+            )
+        )
+    return tuple(counts)
+
+
+def _model(counts: TopicCounts, model: str) -> StudyModel:
+    return StudyModel(
+        name=one_line(counts.model), model=model, family=counts.family, category=counts.category
+    )
+
+
+def _folder(out: str | Path | None, source: Path, *settings: object) -> Path:
+    key = content_hash([str(source.resolve()), *settings])[:8]
+    default = DEFAULT_ROOT / "studies" / f"{short_name(source.stem)}-{key}"
+    return Path(out).expanduser() if out else default
+
+
+def _place(run: Path, folder: Path) -> Path:
+    """Relative where both are in the working folder, so that they can be moved together."""
+    run, folder = run.resolve(), folder.resolve()
+    together = run.is_relative_to(Path.cwd()) and folder.is_relative_to(Path.cwd())
+    return Path(os.path.relpath(run, folder)) if together else run
+
+
+def _written(studied: Studied) -> Studied:
+    write_report(studied.folder, STUDY_FILE, studied.study, study_files(studied))
+    return studied
