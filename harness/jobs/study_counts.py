@@ -1,6 +1,7 @@
 """Reading topic counts that were made elsewhere."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,17 +62,19 @@ def read_counts(path: Path) -> list[TopicCounts]:
 
 def _name(row: Row, column: str, spelt: dict[str, str]) -> str:
     cell = row.cells.get(column)
-    name = " ".join(("" if cell is None else str(cell)).split())
+    name = " ".join(unicodedata.normalize("NFC", "" if cell is None else str(cell)).split())
     if not name:
         raise HarnessError(f"{row.where} has no {column}. Fill it in, or remove the line.")
     return spelt.setdefault(spelling(name) if column == "category" else normal_form(name), name)
 
 
 def _whole(row: Row, column: str) -> int:
-    """50.0 is fifty, but 1.000 and 1,000 could each be one or a thousand."""
+    """50.0 and 5e+01 are fifty, but 1.000 and 1,000 could each be one or a thousand."""
     text = str(row.cells.get(column, "")).strip()
     if found := re.fullmatch(r"\+?(\d{1,9})([.,]0{1,2})?", text):
         return int(found[1])
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+?0?[0-8]", text) and float(text).is_integer():
+        return int(float(text))
     raise HarnessError(
         f"{row.where} has {text[:40]!r} under {column}. "
         "Write a count of answers: a whole number, with no thousands separator."
