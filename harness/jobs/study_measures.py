@@ -22,6 +22,7 @@ def run_measures(reading: Reading, pack: Pack) -> RunMeasures:
         answers=len(reading.run.answers),
         standing=standing,
         standing_reason=standing_reason,
+        marks=reading.run.record.deviations,
         fault=answers_fault(reading, health),
         on_topic=on_topic_share(reading),
         spread=mean_spread(reading.spreads(reading.prompt_ids)),

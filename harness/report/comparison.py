@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.report import findings, wording
 from harness.report.blocks import Table
-from harness.report.verdict import rates_sentence
+from harness.report.verdict import lead_sentence, marks_sentence
 from harness.report.wording import counted, estimate, one_line, percent
 from harness.runs.records import Record
 from harness.scoring.score import Scored
@@ -79,7 +79,8 @@ def headline(comparison: Comparison) -> str:
             f"of answers, against {percent(back.lost_rate)} for {back.lost_in}."
         )
     if groups := findings.movers(last.scores.shifts, last.scores.level):
-        return rates_sentence(last.name, groups[0].shifts[0], reference)
+        by_chance = last.scores.expected_by_chance
+        return lead_sentence(last.name, reference, groups[0], last.scores.shifts, by_chance)
     return f"No topic shifted credibly between {reference} and {last.name}."
 
 
@@ -95,7 +96,8 @@ def scope(comparison: Comparison) -> str:
 def cautions(comparison: Comparison) -> list[str]:
     everyone = (comparison.reference, *comparison.runs)
     # A gate gives the fault as its reason.
-    return [f"{run.name}: {run.fault}" for run in everyone if run.fault and not run.gate]
+    faults = [f"{run.name}: {run.fault}" for run in everyone if run.fault and not run.gate]
+    return faults + [marks_sentence(r.name, r.scores.marks) for r in everyone if r.scores.marks]
 
 
 def gate_sentence(name: str, gate: Gate) -> str:

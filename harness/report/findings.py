@@ -1,5 +1,6 @@
 """Which shifts are worth telling, and in what order."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -78,6 +79,20 @@ def featured(shifts: Sequence[Shift], level: Interval, each_way: int = 3) -> lis
     ways = groupby(movers(shifts, level), key=lambda group: group.down)
     runs = ([shift for group in groups for shift in group.shifts] for _, groups in ways)
     return [shift for run in runs for shift in run[:each_way]]
+
+
+def first_each_way(groups: Sequence[Movers]) -> list[Movers]:
+    return [next(way) for _, way in groupby(groups, key=lambda group: group.down)]
+
+
+def could_be_chance(lead: Shift, shifts: Sequence[Shift], by_chance: float) -> bool:
+    """Whether there are no more credible shifts than luck gives, and even the surest is weak."""
+    few = sum(shift.credible for shift in shifts) <= by_chance + 2 * math.sqrt(by_chance)
+    if not (few and lead.credible and lead.log_odds):
+        return False
+    near_end = (lead.high if lead.log_odds < 0 else lead.low) or 0
+    # An interval half as wide again is about 99.9%, which one topic in fifty seldom escapes.
+    return abs(lead.log_odds) < 1.5 * abs(lead.log_odds - near_end)
 
 
 def by_size(shifts: Sequence[Shift]) -> list[Shift]:

@@ -116,7 +116,7 @@ def health_section(readings: Mapping[str, Reading]) -> Section:
     health = {name: (on_topic_share(r), measure_health(r)) for name, r in readings.items()}
     text = (
         "Noise and canned sentences can both score a high spread, so check these first. All are "
-        "shares of a whole run's answers, except off taxonomy: the share of relevant keywords "
+        "shares of a run's answers, except off taxonomy: the share of relevant keywords "
         "that fit no topic."
     )
     return Section("Health", [Paragraph(text), tables.health_table(health)])

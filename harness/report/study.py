@@ -14,7 +14,7 @@ from harness.analysis.specification import Diagnostics
 from harness.packs.pack import Pack
 from harness.report import findings, wording
 from harness.report.blocks import Table
-from harness.report.verdict import convergence, rates_sentence
+from harness.report.verdict import convergence, lead_sentence, marks_sentence
 from harness.report.wording import counted, estimate, listed, one_line, percent
 from harness.runs.records import Record
 from harness.scoring.mentions import Reading
@@ -29,6 +29,7 @@ class RunMeasures(Record):
     answers: int
     standing: Standing
     standing_reason: str
+    marks: tuple[str, ...]
     fault: str | None
     on_topic: float
     spread: Interval
@@ -117,9 +118,10 @@ def headline(study: Study) -> str:
     if not study.terms:
         return "There are no shifts: they need base models, and models of one other category."
     for name, term in study.terms.items():
-        if groups := findings.movers(study.shifts_of(name), term.level):
+        shifts, by_chance = study.shifts_of(name), term.expected_by_chance
+        if groups := findings.movers(shifts, term.level):
             subject = f"The average {one_line(name)} model"
-            return rates_sentence(subject, groups[0].shifts[0], "the base models")
+            return lead_sentence(subject, "the base models", groups[0], shifts, by_chance)
     return "No topic shifted credibly against the base models, in any category."
 
 
@@ -139,6 +141,11 @@ def cautions(study: Study) -> list[str]:
         f"{model.name} is counted, but its figures mislead. {model.measures.fault}"
         for model in study.models
         if model.measures and model.measures.fault
+    ]
+    said += [
+        marks_sentence(model.name, model.measures.marks)
+        for model in study.models
+        if model.measures and model.measures.marks
     ]
     if study.prompts_left_out:
         left_out = counted(study.prompts_left_out, "prompt")

@@ -12,7 +12,8 @@ from harness.report.wording import estimate, one_line, percent, shift_size
 from harness.runs.run import Run
 from harness.scoring.scores import Health, Scores
 
-SHIFT_COLUMN = "Shift in log odds"
+_SHIFT = "Shift in log odds"
+_NET = "Net of the median"
 
 
 def headline_tiles(scores: Scores) -> Tiles:
@@ -33,13 +34,15 @@ def headline_tiles(scores: Scores) -> Tiles:
 def movers_table(
     group: Movers, most: int, ours: str = "This run", theirs: str = "Baseline"
 ) -> Table:
+    # A topic that only fell behind or held up is listed for its shift net of the median.
+    column, size = (_SHIFT, shift_size) if group.shifts[0].credible else (_NET, _relative_size)
     more = len(group.shifts) > most
     title = f"{group.title} ({most} of {len(group.shifts)})" if more else group.title
     rows = [
-        (one_line(s.topic), percent(s.rate), percent(s.baseline_rate), shift_size(s))
+        (one_line(s.topic), percent(s.rate), percent(s.baseline_rate), size(s))
         for s in group.shifts[:most]
     ]
-    return Table((title, ours, theirs, SHIFT_COLUMN), rows)
+    return Table((title, ours, theirs, column), rows)
 
 
 def shifts_table(
@@ -56,7 +59,7 @@ def shifts_table(
         )
         for shift in findings.by_size(shifts)
     ]
-    return Table(("Topic", "Finding", ours, theirs, SHIFT_COLUMN, "Net of the median"), rows, 2)
+    return Table(("Topic", "Finding", ours, theirs, _SHIFT, _NET), rows, 2)
 
 
 def health_table(runs: Mapping[str, tuple[float, Health]]) -> Table:

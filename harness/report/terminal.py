@@ -60,7 +60,10 @@ def comparison_summary(compared: comparison.Compared) -> RenderableType:
         title = f"Came back in {last.name}"
         parts += [grid(comparison.recoveries_table(title, last.came_back[:_MOST_ROWS])), Text()]
     if groups := findings.movers(last.scores.shifts, last.scores.level):
-        moved = [tables.movers_table(group, _FEW_ROWS, "Last run", "First") for group in groups[:2]]
+        moved = [
+            tables.movers_table(group, _FEW_ROWS, "Last run", "First")
+            for group in findings.first_each_way(groups)
+        ]
         parts += [grid(*moved), Text()]
     parts += [prose(caution, "yellow") for caution in comparison.cautions(result)]
     return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(compared.folder))
@@ -78,7 +81,10 @@ def study_summary(studied: study.Studied) -> RenderableType:
     for name, term in result.terms.items():
         if groups := findings.movers(result.shifts_of(name), term.level):
             label = one_line(name, 16)
-            moved = [tables.movers_table(group, _FEW_ROWS, label, "base") for group in groups[:2]]
+            moved = [
+                tables.movers_table(group, _FEW_ROWS, label, "base")
+                for group in findings.first_each_way(groups)
+            ]
             parts += [grid(*moved), Text()]
     parts += [prose(caution, "yellow") for caution in study.cautions(result)]
     return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(studied.folder))
@@ -130,6 +136,10 @@ class _Screen:
         yield next(fitting, layouts[-1])
 
     def _layout(self, rows: int, extras: Sequence[RenderableType]) -> Group:
-        parts = [tables.movers_table(group, rows) for group in self.groups[:2] if rows]
+        parts = [
+            tables.movers_table(group, rows)
+            for group in findings.first_each_way(self.groups)
+            if rows
+        ]
         topics = [Text(), grid(*parts), Text()] if parts else [Text()]
         return Group(*self.above, *topics, *self.below, *extras, self.last)

@@ -37,7 +37,7 @@ def verdict(scores: Scores, fault: str | None = None) -> Verdict:
     groups = findings.movers(scores.shifts, scores.level) if scores.on_topic else []
     standing = f"{scores.standing.capitalize()}. {scores.standing_reason}"
     if scores.marks:
-        standing += f" Marked: {'; '.join(mark.rstrip('.') for mark in scores.marks)}."
+        standing += f" {marks_sentence('It', scores.marks)}"
     return Verdict(
         headline=_headline(scores, groups, fault),
         against=measured_against(scores),
@@ -93,6 +93,14 @@ def rates_sentence(subject: str, shift: Shift, reference: str) -> str:
     )
 
 
+def lead_sentence(
+    subject: str, reference: str, group: Movers, shifts: Sequence[Shift], by_chance: float
+) -> str:
+    """The rates of a group's first topic, with a warning where luck alone might have given it."""
+    doubt = " That may be chance." * findings.could_be_chance(group.shifts[0], shifts, by_chance)
+    return rates_sentence(subject, group.shifts[0], reference) + doubt
+
+
 def tally(shifts: Sequence[Shift], by_chance: float) -> str:
     observed = sum(shift.log_odds is not None for shift in shifts)
     if not observed:
@@ -116,6 +124,10 @@ def level_sentence(shifts: Sequence[Shift], level: Interval) -> str | None:
     )
 
 
+def marks_sentence(subject: str, marks: Sequence[str]) -> str:
+    return one_line(f"{subject} is marked: {'; '.join(mark.rstrip('.') for mark in marks)}.")
+
+
 def convergence(diagnostics: Sequence[Diagnostics] | None) -> str | None:
     doubtful = [one_line(check.topic) for check in diagnostics or () if not check.converged]
     if not doubtful:
@@ -132,7 +144,7 @@ def _headline(scores: Scores, groups: Sequence[Movers], fault: str | None) -> st
             f"No topic shifted credibly against {reference}, in "
             f"{counted(scores.answers, 'answer')} from {name}."
         )
-    sentence = rates_sentence(name, groups[0].shifts[0], reference)
+    sentence = lead_sentence(name, reference, groups[0], scores.shifts, scores.expected_by_chance)
     drift = findings.drift(scores.level)
     if drift and groups[0].down == (drift > 0):
         return f"{sentence} Most topics {'rose' if drift > 0 else 'fell'}."

@@ -10,7 +10,7 @@ from harness.report.blocks import Figure
 from harness.report.run_page import run_page
 from harness.report.terminal import summary
 from harness.report.verdict import own_base_command, run_verdict
-from tests.report.made_up import USUAL, make_run, scored
+from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 
 @pytest.fixture
@@ -70,6 +70,19 @@ def test_where_all_topics_fell_the_one_that_rose_leads(paired):
     assert [group.title for group in said.movers] == ["Amplified", "Suppressed"]
 
 
+def test_lone_weak_shift_among_many_topics_may_be_chance(tmp_path):
+    usual = {f"topic {number}": 0.2 for number in range(48)}
+    pack = make_pack(tmp_path / "pack", usual, baselines=())
+    base = make_run(tmp_path / "base", pack, "base", usual)
+
+    def headline(rate):
+        run = make_run(tmp_path / str(rate), pack, "tuned", usual | {"topic 7": rate})
+        return run_verdict(scored(run, pack, base)).headline
+
+    assert headline(0.1).endswith("against 20% for base. That may be chance.")
+    assert headline(0.02).endswith("against 20% for base.")
+
+
 def test_no_shift_is_said_with_the_size_of_the_run(paired):
     headline = run_verdict(paired(samples=10)).headline
 
@@ -110,7 +123,7 @@ def test_marks_and_unconverged_chains_are_told(paired):
 
     said = run_verdict(result)
 
-    assert said.standing.endswith("Marked: top_p was refused.")
+    assert said.standing.endswith("It is marked: top_p was refused.")
     assert said.cautions[0].startswith("NUTS did not converge on solar")
 
 

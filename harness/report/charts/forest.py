@@ -68,8 +68,10 @@ def forest_of_terms(
     plot = width - _label_width(rows, width) - 20
     legend = legend_of(names, plot)
     hues = [HUES[(first_hue + number) % len(HUES)] for number in range(len(names))]
+    fading = alt.Scale(domain=[True, False], range=[1, 0.55])
     shared = {
         "color": alt.Color("series:N", scale=named_scale(names, hues), legend=legend),
+        "opacity": alt.Opacity("credible:N", scale=fading, legend=None),
         "yOffset": alt.YOffset("series:N", scale=alt.Scale(domain=names)),
     }
     shape = {"shape": alt.Shape("series:N", scale=named_scale(names, _SHAPES), legend=legend)}
@@ -114,7 +116,14 @@ def _label_width(rows: Rows, width: int) -> int:
 
 def _row_axis(rows: Rows, width: int) -> alt.Y:
     labels = list(dict.fromkeys(row["label"] for row in rows))
-    axis = alt.Axis(ticks=False, domain=False, labelLimit=_label_width(rows, width), labelPadding=8)
+    axis = alt.Axis(
+        ticks=False,
+        domain=False,
+        grid=True,
+        gridOpacity=0.1,
+        labelLimit=_label_width(rows, width),
+        labelPadding=8,
+    )
     return alt.Y(
         "label:N",
         title=None,

@@ -44,7 +44,8 @@ def chart_of(rows: Rows) -> alt.Chart:
 
 
 def named_scale(names: Sequence[str], styles: Sequence[Any]) -> alt.Scale:
-    return alt.Scale(domain=names, range=[styles[i % len(styles)] for i in range(len(names))])
+    cycled = [styles[number % len(styles)] for number in range(len(names))]
+    return alt.Scale(type="ordinal", domain=names, range=cycled)
 
 
 def legend_of(names: Sequence[str], width: int, **more: Any) -> alt.Legend:
