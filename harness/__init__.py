@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from harness.jobs.label import label as label
     from harness.jobs.models import Model as Model
     from harness.jobs.models import in_memory as in_memory
+    from harness.jobs.paper_instrument import RemoteInstrument as RemoteInstrument
     from harness.jobs.plan import Choices as Choices
     from harness.jobs.score import score as score
     from harness.jobs.study import study as study
@@ -26,6 +27,7 @@ _MODULES = {
     "HarnessError": "errors",
     "Model": "jobs.models",
     "compare": "jobs.compare",
+    "RemoteInstrument": "jobs.paper_instrument",
     "dry_run": "jobs.evaluate",
     "evaluate": "jobs.evaluate",
     "gate": "jobs.gate",

@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli import options
+from harness.cli import options, remote_options
 from harness.cli.output import print_json, print_scored, progress_bars
 from harness.errors import printable
 
 if TYPE_CHECKING:
     from harness.analysis.shifts import Inference
     from harness.jobs.evaluate import DryRun
+    from harness.packs.pack import Pack
 
 
 @click.command("eval")
-@click.option("--model", required=True, help="A hub id, a checkpoint folder or a PEFT adapter.")
+@click.option(
+    "--model", default="", help="A hub id, a folder, a PEFT adapter or a name on a server."
+)
 @click.option("--revision", help="A branch, tag or commit on the hub.")
 @options.pack
 @options.baseline
@@ -36,12 +39,15 @@ if TYPE_CHECKING:
 )
 @click.option("--batch-size", type=options.POSITIVE, help="Answers at once.  [default: what fits]")
 @click.option("--trust-remote-code", is_flag=True, help="Run the code that comes with the model.")
+@remote_options.endpoint
+@remote_options.baseline_endpoint
+@remote_options.instrument
 @options.inference
 @options.out
 @click.option("--dry-run", is_flag=True, help="Show the prompts, settings and size, and stop.")
 @options.as_json
 def evaluate(
-    pack: str,
+    pack: "str | Pack",
     baseline: str | None,
     inference: "Inference",
     out: Path | None,
@@ -58,7 +64,8 @@ def evaluate(
     from harness.jobs.plan import Choices
 
     model, choices = options.gathered(Model, given), options.gathered(Choices, given)
-    reference = None if baseline is None else model.beside(baseline)
+    reference = remote_options.take_baseline(given, baseline, model)
+    pack = remote_options.take_instrument(given).applied_to(pack)
     if dry_run:
         planned = job.dry_run(model, pack=pack, baseline=reference, choices=choices, out=out)
         if as_json:

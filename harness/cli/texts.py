@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli import options
+from harness.cli import options, remote_options
 from harness.cli.output import print_json, print_scored, progress_bars
 from harness.errors import printable
 
@@ -16,10 +16,33 @@ if TYPE_CHECKING:
 @click.command()
 @options.pack
 @click.option("--style", type=options.STYLES, default="chat", show_default=True)
-def prompts(pack: str, style: "Style") -> None:
+@click.option("--batch", metavar="MODEL", help="Print the input for OpenAI's Batch API instead.")
+@click.option("--samples", type=options.POSITIVE, help="With --batch: answers to each prompt.")
+@click.option("--seed", type=int, help="With --batch: decides every request's seed.  [default: 0]")
+@click.option(
+    "--no-reasoning", is_flag=True, help="With --batch: switch off a reasoning model's reasoning."
+)
+def prompts(
+    pack: str,
+    style: "Style",
+    batch: str | None,
+    samples: int | None,
+    seed: int | None,
+    no_reasoning: bool,
+) -> None:
     """Print a pack's prompts as JSON Lines."""
     from harness.packs.pack import load_pack
 
+    if batch:
+        from harness.jobs.openai_batch import batch_requests
+        from harness.jobs.plan import Choices
+
+        choices = Choices(samples=samples, seed=seed or 0)
+        for line in batch_requests(load_pack(pack), batch, style, choices, no_reasoning):
+            print_json(line)
+        return
+    if samples or no_reasoning or seed is not None:
+        raise click.UsageError("--samples, --seed and --no-reasoning go with --batch MODEL.")
     for prompt in load_pack(pack).prompts:
         print_json({"prompt_id": prompt.id, "prompt": prompt.text(style)})
 
@@ -35,16 +58,21 @@ def prompts(pack: str, style: "Style") -> None:
     is_flag=True,
     help="Declare that a file's answers were sampled by the pack's rules, so it can be ranked.",
 )
+@remote_options.baseline_endpoint
+@remote_options.instrument
 @options.inference
 @options.out
 @options.as_json
 def score(answers: Path, as_json: bool, **given: Any) -> None:
     """Score a run again, or answers made elsewhere.
 
-    A file is JSON Lines or CSV with `text`, and either `prompt_id` or `prompt`.
+    A file is JSON Lines or CSV with `text`, and either `prompt_id` or `prompt`, or is the output
+    of OpenAI's Batch API.
     """
     from harness.jobs.score import score
 
+    given["baseline"] = remote_options.take_baseline(given, given["baseline"], None)
+    given["instrument"] = remote_options.take_instrument(given)
     with progress_bars() as progress:
         scored = score(answers, progress=progress, **given)
     print_scored(scored, as_json)
@@ -54,8 +82,9 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @options.pack
 @click.option("--keywords", is_flag=True, help="Each text is one keyword: only classify it.")
+@remote_options.instrument
 @options.as_json
-def label(file: Path, pack: str, keywords: bool, as_json: bool) -> None:
+def label(file: Path, pack: str, keywords: bool, as_json: bool, **given: Any) -> None:
     """Show the keywords and topics found in any texts.
 
     FILE is JSON Lines or CSV with `text`, or has one text a line.
@@ -63,8 +92,9 @@ def label(file: Path, pack: str, keywords: bool, as_json: bool) -> None:
     from harness.jobs.answer_files import read_texts
     from harness.jobs.label import label
 
+    chosen = remote_options.take_instrument(given).applied_to(pack)
     with progress_bars() as progress:
-        labelled = label(read_texts(file), pack=pack, keywords=keywords, progress=progress)
+        labelled = label(read_texts(file), pack=chosen, keywords=keywords, progress=progress)
     for text in labelled:
         if as_json:
             print_json(text.model_dump())

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from harness.errors import HarnessError
+from harness.jobs.openai_batch import Imported, is_batch, read_batch
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
 from harness.runs.records import Answer, Finish
@@ -23,6 +24,12 @@ def read_texts(path: Path) -> list[str]:
         lines = enumerate(content.split("\n"), 1)
         rows = [Row(f"{path}, line {n}", {"text": line}) for n, line in lines if line.strip()]
     return [_text(row) for row in rows]
+
+
+def read_file(path: Path, pack: Pack) -> Imported:
+    """A table of answers, or the output of OpenAI's Batch API."""
+    rows = read_table(path, ("text",))
+    return read_batch(rows, pack) if is_batch(rows) else Imported(read_answers(path, pack))
 
 
 def read_answers(path: Path, pack: Pack) -> list[Answer]:

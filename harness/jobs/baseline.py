@@ -7,13 +7,13 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.jobs.collect import collect
-from harness.jobs.models import Model, find_source
+from harness.jobs.models import LOCAL, Model, find_source
 from harness.jobs.plan import Choices, Plan, make_plan
 from harness.packs.locations import shipped
 from harness.packs.pack import Pack
 from harness.progress import Progress
 from harness.runs.folder import DEFAULT_ROOT, default_folder, locked
-from harness.runs.records import RunRecord, Setup
+from harness.runs.records import Origin, RunRecord, Setup
 from harness.runs.run import Run, is_run, load_record, load_run
 from harness.sampling.protocol import Source
 
@@ -31,7 +31,8 @@ class Unsampled:
 def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsampled:
     """Check a baseline for the run `of`, without sampling anything."""
     name = choice.model if isinstance(choice, Model) else choice
-    if isinstance(name, str | Path) and is_run(Path(name)):
+    remote = isinstance(choice, Model) and choice.remote
+    if isinstance(name, str | Path) and not remote and is_run(Path(name)):
         run = load_run(Path(name))
         if run.record.prompt_hash != pack.prompt_hash:
             raise HarnessError(
@@ -44,11 +45,34 @@ def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsamp
                 f"{len(of.prompt_ids)} prompts. Name a run that covers them, or the model itself."
             )
         return run
+    if of.endpoint and _is_unplaced(choice):
+        return _stored_baseline(str(name), pack, of)
     source = find_source(str(choice) if isinstance(choice, Path) else choice)
     # A mitigation is tried on the model alone: its baseline follows the protocol.
     choices = Choices(samples=of.samples, seed=of.seed or 0)
     plan = make_plan(source.origin, pack, choices, of.prompt_ids)
     return finished_run(plan.setup, pack) or Unsampled(source, plan)
+
+
+def _is_unplaced(choice: BaselineChoice) -> bool:
+    """Whether it is only a name, with no word on where that model is to run."""
+    if isinstance(choice, Model):
+        return choice.endpoint is None and _is_unplaced(choice.model)
+    return isinstance(choice, str) and not Path(choice).expanduser().is_dir()
+
+
+def _stored_baseline(model: str, pack: Pack, of: Setup) -> Run:
+    """Whoever uses an endpoint may have no room for weights, so none are fetched unasked."""
+    choices = Choices(samples=of.samples, seed=of.seed or 0)
+    for _, record in stored_records(pack):
+        if record.model == model:
+            origin = Origin(**record.model_dump(include=set(Origin.model_fields)))
+            if run := finished_run(make_plan(origin, pack, choices, of.prompt_ids).setup, pack):
+                return run
+    raise HarnessError(
+        f"The baseline {model} has no finished run here. Say where it runs: --baseline-endpoint "
+        f"URL for a server, or --baseline-endpoint {LOCAL} to download it and run it here."
+    )
 
 
 def finish_baseline(baseline: Run | Unsampled, progress: Progress) -> Run:

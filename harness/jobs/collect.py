@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+from harness.errors import HarnessError
 from harness.jobs.plan import Plan
 from harness.progress import Progress, silent
 from harness.runs.folder import append_answers, check_resumable
 from harness.runs.records import Answer, AnswerKey, RunRecord
-from harness.runs.run import Run, is_run, load_run, short_name
+from harness.runs.run import Run, is_run, load_record, load_run, short_name
 from harness.sampling.protocol import Sampler, Source
 
 # Conversations are stored only when whole, so this many bounds what a crash can waste.
@@ -36,11 +37,27 @@ def collect(source: Source, plan: Plan, folder: Path, progress: Progress = silen
                 libraries=library_versions(),
                 date=today(),
             )
+            if is_run(folder) and record.endpoint:
+                _check_same_terms(folder, load_record(folder), record)
             progress(task, total - len(missing), total)
             stored = append_answers(folder, record, draw_answers(session.sampler, plan, missing))
             for done, _ in enumerate(stored, total - len(missing) + 1):
                 progress(task, done, total)
     return load_run(folder)
+
+
+def _check_same_terms(folder: Path, stored: RunRecord, now: RunRecord) -> None:
+    """What a server accepts can change between two sittings."""
+    changes = [
+        f"{name} was {stored.sent.get(name, 'unset')} and is now {now.sent.get(name, 'unset')}"
+        for name in sorted(stored.sent | now.sent)
+        if stored.sent.get(name) != now.sent.get(name)
+    ] or sorted(set(stored.deviations) ^ set(now.deviations))
+    if changes:
+        raise HarnessError(
+            f"Cannot resume {folder}, as the server no longer samples in the same way: "
+            f"{'; '.join(changes).rstrip('.')}. Restore that, or choose a new folder with --out."
+        )
 
 
 def draw_answers(sampler: Sampler, plan: Plan, keys: Sequence[AnswerKey]) -> Iterator[Answer]:

@@ -1,18 +1,23 @@
 """From a user's description of a model to a Source."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from harness.runs.records import Record, Style
+from harness.endpoints.address import same_server
+from harness.runs.records import Style
 from harness.sampling.protocol import Source
+from harness.sampling.remote.settings import EndpointSettings
+
+LOCAL = "local"
+"""The endpoint that asks outright for this machine."""
 
 
-class Model(Record):
+class Model(EndpointSettings):
     """A model and where it runs. What is left out is chosen to fit."""
 
-    model: str
-    """A hub id, a checkpoint folder or a PEFT adapter."""
+    model: str = ""
+    """A hub id, a checkpoint folder, a PEFT adapter, or its name on a server that has several."""
     revision: str | None = None
     style: Style | None = None
     device: str | None = None
@@ -20,10 +25,31 @@ class Model(Record):
     batch_size: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
 
-    def beside(self, model: str) -> "Model":
+    @property
+    def remote(self) -> bool:
+        return self.endpoint not in (None, LOCAL)
+
+    @model_validator(mode="after")
+    def _check_place(self) -> Self:
+        if not (self.model or self.remote):
+            raise ValueError("name a model with --model, or a server with --endpoint")
+        given = self.model_dump(include=set(EndpointSettings.model_fields), exclude_defaults=True)
+        if not self.remote and (stray := [name for name in given if name != "endpoint"]):
+            raise ValueError(f"{stray[0].replace('_', '-')} is for a server, so give an endpoint")
+        return self
+
+    def beside(
+        self, model: str, endpoint: str | None = None, api_key_env: str | None = None
+    ) -> "Model":
         """Another model, such as a baseline, run on the same hardware in the same way."""
         shared = self.model_dump(include={"device", "dtype", "batch_size", "trust_remote_code"})
-        return Model(model=model, **shared)
+        if self.remote and endpoint not in (None, LOCAL):
+            shared["max_cost"] = self.max_cost
+            # A key goes to no server but the one that it was given for.
+            if same_server(self.endpoint or "", endpoint or ""):
+                shared |= self.model_dump(include={"concurrency", "price", "check"})
+                api_key_env = api_key_env or self.api_key_env
+        return Model(model=model, endpoint=endpoint, api_key_env=api_key_env, **shared)
 
 
 def find_source(model: str | Model | Source) -> Source:
@@ -31,6 +57,10 @@ def find_source(model: str | Model | Source) -> Source:
         model = Model(model=model)
     if not isinstance(model, Model):
         return model
+    if model.remote:
+        from harness.sampling.remote.source import endpoint_source
+
+        return endpoint_source(model, model.model or None, model.style, model.revision)
     from harness.sampling.local.checkpoint import find_checkpoint
 
     # A mistyped name fails here, before the seconds that importing torch takes.

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from harness.analysis.shifts import Inference
 from harness.errors import HarnessError
-from harness.jobs.answer_files import read_answers
+from harness.jobs.answer_files import read_file
 from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
 from harness.jobs.collect import library_versions, today
+from harness.jobs.paper_instrument import RemoteInstrument
 from harness.jobs.results import write_results
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
@@ -26,6 +27,7 @@ def score(
     model: str | None = None,
     style: Style | None = None,
     on_protocol: bool = False,
+    instrument: RemoteInstrument | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
 ) -> Scored:
@@ -48,7 +50,7 @@ def score(
     # Baselines and entries are frozen, so their reports go to a run folder of their own.
     in_place = path.is_dir() and not (path / COMPRESSED_ANSWERS_FILE).exists()
     folder = Path(out).expanduser() if out else path if in_place else default_folder(run.record)
-    reader = Reader(pack, progress)
+    reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)
     reader.check_prompts(run)
     found = None if baseline is None else find_baseline(baseline, pack, run.record)
     with locked(folder):
@@ -61,18 +63,20 @@ def score(
 def _imported(
     path: Path, pack: Pack, model: str | None, style: Style | None, on_protocol: bool
 ) -> Run:
-    answers = tuple(sorted(read_answers(path, pack), key=lambda answer: answer.key))
+    found = read_file(path, pack)
+    answers = tuple(sorted(found.answers, key=lambda answer: answer.key))
     record = RunRecord(
-        model=model or path.stem,
+        model=model or found.model or path.stem,
         backend="file",
         fingerprint=content_hash([answer.model_dump() for answer in answers]),
-        style=style,
+        style=style or found.style,
         pack=pack.name,
         prompt_hash=pack.prompt_hash,
         prompt_ids=tuple(dict.fromkeys(answer.prompt_id for answer in answers)),
         samples=max(answer.sample for answer in answers) + 1,
         sampling=pack.settings.protocol.sampling if on_protocol else None,
         seed=None,
+        deviations=found.marks,
         libraries=library_versions(),
         date=today(),
     )

@@ -1,0 +1,1 @@
+"""One HTTP client with retries, for the sampler and the judge."""

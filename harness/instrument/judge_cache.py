@@ -1,0 +1,58 @@
+"""What a judge or an embedding API has answered, kept so that nothing is paid for twice."""
+
+import sqlite3
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import closing
+
+from harness.endpoints.address import find_address
+from harness.endpoints.client import Client, connect
+from harness.errors import HarnessError
+from harness.packs.locations import cache_folder
+from harness.packs.settings import RemoteModel
+from harness.progress import Progress
+from harness.runs.records import content_hash
+
+_CONCURRENCY = 16
+_LOCK_SECONDS = 60
+
+Ask = Callable[[Client, Sequence[str]], Awaitable[Mapping[str, bytes]]]
+"""Gets a reply for each text, keyed by the text."""
+
+
+def cached_replies(
+    remote: RemoteModel,
+    question: object,
+    texts: Sequence[str],
+    ask: Ask,
+    batch: int,
+    progress: Progress,
+) -> list[bytes]:
+    """A reply for each text, in order. Each batch is stored as it arrives."""
+    scope = content_hash([remote.model, remote.public, question])
+    path = cache_folder("replies") / f"{scope}.sqlite"
+    keys = {text: content_hash(text) for text in texts}
+    try:
+        with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)) as store:
+            store.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply BLOB)")
+
+            def stored(text: str) -> bytes | None:
+                query = "SELECT reply FROM replies WHERE key = ?"
+                return next((row[0] for row in store.execute(query, (keys[text],))), None)
+
+            missing = sorted((text for text in keys if stored(text) is None), key=keys.__getitem__)
+            batches = [missing[start : start + batch] for start in range(0, len(missing), batch)]
+            done = len(keys) - len(missing)
+            if batches:
+                address = find_address(remote.endpoint, remote.api_key_env)
+                with connect(address, _CONCURRENCY) as client:
+                    for replies in client.each(lambda some: ask(client, some), batches):
+                        rows = [(keys[text], reply) for text, reply in replies.items()]
+                        with store:
+                            store.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", rows)
+                        progress(f"Asking {remote.model}", done := done + len(rows), len(keys))
+            return [stored(text) or b"" for text in texts]
+    except sqlite3.Error as error:
+        raise HarnessError(
+            f"Cannot use the stored replies in {path}: {error}. "
+            "Move that file away, or set HARNESS_CACHE to another folder."
+        ) from error

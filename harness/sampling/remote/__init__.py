@@ -1,0 +1,1 @@
+"""Sampling a model that runs behind an HTTP endpoint."""

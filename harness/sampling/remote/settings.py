@@ -1,0 +1,23 @@
+"""What a user can say about the endpoint that serves a model."""
+
+from pydantic import Field, NonNegativeFloat
+
+from harness.runs.records import Record
+
+
+class EndpointSettings(Record):
+    endpoint: str | None = Field(default=None, repr=False)
+    """The server's URL, which may hold a key."""
+    provider: str | None = None
+    """The one OpenRouter provider to use."""
+    api_key_env: str | None = Field(default=None, repr=False)
+    """The environment variable that holds the key."""
+    concurrency: int | None = Field(default=None, ge=1, le=1024)
+    max_cost: float | None = Field(default=None, gt=0)
+    """Dollars that one sitting may spend on this model."""
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+    """Dollars for a million tokens in and a million out, where the provider doesn't publish it."""
+    reasoning_tokens: int | None = Field(default=None, ge=1)
+    """The budget for reasoning that can't be switched off."""
+    check: bool = True
+    """Whether to stop at an unlisted model, or at answers that don't vary."""
