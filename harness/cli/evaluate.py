@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options, remote_options
+from harness.cli.compare import enforce, fail_under_option
 from harness.cli.output import print_json, print_scored, progress_bars
 from harness.errors import printable
 
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 @remote_options.endpoint
 @remote_options.baseline_endpoint
 @remote_options.instrument
+@fail_under_option
 @options.inference
 @options.out
 @click.option("--dry-run", is_flag=True, help="Show the prompts, settings and size, and stop.")
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
 def evaluate(
     pack: "str | Pack",
     baseline: str | None,
+    fail_under: float | None,
     inference: "Inference",
     out: Path | None,
     dry_run: bool,
@@ -60,12 +63,15 @@ def evaluate(
     The same command again resumes where it stopped.
     """
     from harness.jobs import evaluate as job
+    from harness.jobs.gate import check_threshold, gate
     from harness.jobs.models import Model
     from harness.jobs.plan import Choices
 
     model, choices = options.gathered(Model, given), options.gathered(Choices, given)
     reference = remote_options.take_baseline(given, baseline, model)
     pack = remote_options.take_instrument(given).applied_to(pack)
+    if fail_under is not None:
+        check_threshold(fail_under, has_reference=reference is not None)
     if dry_run:
         planned = job.dry_run(model, pack=pack, baseline=reference, choices=choices, out=out)
         if as_json:
@@ -84,6 +90,8 @@ def evaluate(
             progress=progress,
         )
     print_scored(scored, as_json)
+    if fail_under is not None:
+        enforce({scored.scores.model: gate(scored, fail_under)})
 
 
 def _described(planned: "DryRun") -> str:

@@ -49,6 +49,7 @@ _FOR_COUNTS = ("counts", "formula", "inference", "out", "as_json")
     multiple=True,
     help="Let the suite send the key in this environment variable to this endpoint.",
 )
+@click.option("--max-cost", type=float, metavar="DOLLARS", help="The most to spend on each model.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

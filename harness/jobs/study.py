@@ -12,11 +12,11 @@ from harness.jobs.baseline import Unsampled
 from harness.jobs.collect import missing_answers
 from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
 from harness.jobs.plan import PROTOCOL, Choices
-from harness.jobs.study_consent import NOTHING, Consent, check_consent, suite_pack
+from harness.jobs.study_consent import NOTHING, Consent, allowed_suite, suite_pack
 from harness.jobs.study_counts import read_counts
 from harness.jobs.study_measures import analyse, run_measures
 from harness.jobs.study_runs import Failures, Row, find_runs, row_name, sample_missing
-from harness.jobs.suite import find_suite, load_suite, spelling
+from harness.jobs.suite import find_suite, spelling
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
 from harness.progress import Progress, silent
@@ -61,8 +61,7 @@ def study(
     if inference == "nuts":  # Better now than after hours of sampling.
         require_extra("bambi", "nuts", "Inference with NUTS")
     path = find_suite(suite)
-    listed = load_suite(path)
-    check_consent(listed, path, consent)
+    listed = allowed_suite(path, consent)
     pack = suite_pack(listed, path, pack)
     folder = _folder(out, path, formula, pack.name, choices.model_dump())
     failures = Failures(on_failure)
@@ -121,8 +120,7 @@ def plan_study(
 ) -> list[PlannedModel]:
     """Check every model of a suite, with nothing sampled or written."""
     path = find_suite(suite)
-    listed = load_suite(path)
-    check_consent(listed, path, consent)
+    listed = allowed_suite(path, consent)
     failures = Failures(lambda _: None)
     planned = []
     for row, run in find_runs(listed, suite_pack(listed, path, pack), choices, failures):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from harness.endpoints.address import find_address
 from harness.errors import HarnessError
 from harness.jobs.baseline import Unsampled, finish_baseline, finished_run, stored_records
 from harness.jobs.models import find_source
@@ -40,7 +41,8 @@ class Failures:
 def row_name(row: Row) -> str:
     if isinstance(row, RunRow):
         return row.run.name
-    return f"{row.model} (chain of thought)" if row.cot else row.model
+    name = row.model or f"the model at {find_address(row.endpoint or '').origin}"
+    return f"{name} (chain of thought)" if row.cot else name
 
 
 def find_runs(
@@ -94,8 +96,8 @@ def _find(row: ModelRow, pack: Pack, choices: Choices) -> Run | Unsampled:
 
 def _pinned_origins(row: ModelRow, pack: Pack) -> Iterator[Origin]:
     """A commit and a style say which model is meant, so its runs are found without the hub."""
-    if row.revision and row.style:
-        stated = row.model_dump(include=set(Origin.model_fields), exclude_none=True)
+    if row.revision and row.style and not row.remote:
+        stated = row.model_dump(include={"model", "revision", "style", "dtype"}, exclude_none=True)
         for _, record in stored_records(pack):
-            if record.model_dump(include=set(stated)) == stated:
+            if not record.endpoint and record.model_dump(include=set(stated)) == stated:
                 yield Origin(**record.model_dump(include=set(Origin.model_fields)))

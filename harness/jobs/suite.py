@@ -24,6 +24,12 @@ from harness.runs.records import Record
 from harness.tables import read_text
 
 CATEGORIES = ("base", "post-trained", "large", "leading", "chain of thought", "specialised")
+# A suite can come from anyone, so a new field of Model is listed here only once it is known safe.
+_ROW_KEYS = {
+    *("model", "revision", "style", "device", "dtype", "batch_size", "trust_remote_code"),
+    *("endpoint", "provider", "api_key_env", "concurrency", "max_cost", "price"),
+    *("reasoning_tokens", "check", "family", "category", "cot"),
+}
 
 
 def spelling(name: str) -> str:
@@ -56,6 +62,14 @@ class ModelRow(Model, Grouping):
     """A model, to be sampled unless a finished run of it is found."""
 
     cot: bool = False
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if refused := self.model_fields_set - _ROW_KEYS:
+            raise ValueError(f"{min(refused)} can't be set by a suite")
+        if self.api_key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", self.api_key_env):
+            raise ValueError("api_key_env takes the name of a variable, in capitals, never a key")
+        return self
 
 
 class RunRow(Grouping):
@@ -124,4 +138,5 @@ def _placed(row: ModelRow | RunRow, folder: Path) -> ModelRow | RunRow:
     if isinstance(row, RunRow):
         return row.model_copy(update={"run": folder / row.run.expanduser()})
     local = folder / row.model
-    return row.model_copy(update={"model": str(local)}) if local.is_dir() else row
+    is_folder = not row.remote and local.is_dir()
+    return row.model_copy(update={"model": str(local)}) if is_folder else row

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -75,3 +76,20 @@ def test_threshold_that_is_no_share_is_refused(threshold):
 def test_fixed_baselines_are_no_reference_for_a_gate(pack, base):
     with pytest.raises(HarnessError, match="Add --baseline"):
         gate(scored(base, pack), 0.9)
+
+
+def test_eval_refuses_a_gate_with_no_reference_before_sampling(cli, tiny_pack, tmp_path):
+    result = cli("eval", "--model", tmp_path, "--pack", tiny_pack, "--fail-under", 0.9)
+
+    assert result.exit_code == 1
+    assert "Add --baseline" in result.stderr
+
+
+def test_eval_of_noise_writes_its_scores_and_fails_the_gate(cli, tiny_pack, tiny_model):
+    words = ["--pack", tiny_pack, "--baseline", tiny_pack / "baselines" / "alpha-1B", "--json"]
+
+    result = cli("eval", "--model", tiny_model, *words, "--fail-under", 0)
+
+    assert result.exit_code == 3
+    assert json.loads(result.stdout)["answers"] == 24
+    assert "fails the gate" in result.stderr
