@@ -22,9 +22,9 @@ ATTEMPTS = 15
 FIRST_WAIT_SECONDS = 0.1
 LONGEST_WAIT_SECONDS = 15.0
 LONGEST_RETRY_AFTER_SECONDS = 300.0
-_MOST_STALLS = 7
+_STALLS_BEFORE_ANY_REPLY = 3
 _LOOK_UP_ATTEMPTS = 8
-_LOOK_UP_SECONDS = 10.0
+LOOK_UP_SECONDS = 10.0
 _GRACE_SECONDS = 3.0
 _MAX_REPLY_BYTES = 64 * 2**20
 
@@ -112,7 +112,7 @@ class Client:
         while True:
             try:
                 async with self.throttle.slot():
-                    return await self._attempt(route, body, read, looking_up, 2**stalls)
+                    return await self._attempt(route, body, read, looking_up, 1 + min(stalls, 3))
             except Failure as failure:
                 self.throttle.count(overloaded=failure.overloaded)
                 # Being turned away while others are served is only waiting one's turn.
@@ -123,7 +123,7 @@ class Client:
                 if (
                     not failure.may_pass
                     or failed >= attempts
-                    or stalls >= (_MOST_STALLS if successes else 3)
+                    or (stalls >= _STALLS_BEFORE_ANY_REPLY and not successes)
                     or asked > LONGEST_RETRY_AFTER_SECONDS
                     or not self._reached
                 ):
@@ -142,7 +142,7 @@ class Client:
         try:
             while not (await asyncio.wait([exchange], timeout=0.25))[0]:
                 waited = time.monotonic() - start
-                if waited > slack * (_LOOK_UP_SECONDS if looking_up else self.throttle.patience):
+                if waited > slack * (LOOK_UP_SECONDS if looking_up else self.throttle.patience):
                     self._reached = True
                     raise Failure(f"no reply came in {waited:.0f} s", None, stalled=True)
         finally:

@@ -18,7 +18,7 @@ _SPENT = re.compile(r"insufficient_quota|credit_balance|billing_hard_limit|insuf
 _MESSAGE_CHARACTERS = 400
 
 
-@dataclass
+@dataclass(eq=False)
 class Failure(Exception):
     """One failed attempt. The status is None where no reply came."""
 
@@ -115,7 +115,10 @@ def _remedy(address: Address, failure: Failure) -> str:
     if failure.status in (401, 403):
         if address.key_variable:
             return f"Put a key that it accepts in {address.key_variable}; {resume}"
-        return "If it takes a key, name the variable that holds it with --api-key-env or its kin."
+        return (
+            "If it takes a key, name the variable that holds it with --api-key-env "
+            "(or --baseline-api-key-env, --judge-api-key-env, --embedder-api-key-env)."
+        )
     if failure.status and 300 <= failure.status < 400:
         return (
             "Redirects are not followed, since they would take the key along. Give the final URL."

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 FIRST_REPLY_SECONDS = 120.0
 """A server may have to load the model first."""
 LEAST_PATIENCE_SECONDS = 10.0
-_TIMES_THE_SLOWEST = 10
+TIMES_THE_SLOWEST = 10
 _SHORTEST_ROUND = 8
 # Below this share, refusals are noise that fewer requests wouldn't cure.
 _TOLERATED_OVERLOAD = 0.25
@@ -41,7 +41,7 @@ class Throttle:
         """Seconds after which a request has stalled. It grows with a slow server's queue."""
         if self._slowest is None:
             return FIRST_REPLY_SECONDS
-        return max(LEAST_PATIENCE_SECONDS, _TIMES_THE_SLOWEST * self._slowest)
+        return max(LEAST_PATIENCE_SECONDS, TIMES_THE_SLOWEST * self._slowest)
 
     def succeeded(self, seconds: float) -> None:
         self.successes += 1

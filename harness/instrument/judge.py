@@ -59,6 +59,8 @@ class Judge:
         stored = cached_replies(
             self._remote, self._instructions, texts, self._ask, _ANSWERS_AT_ONCE, progress
         )
+        if b"" in stored:
+            raise self._unjudged(texts[stored.index(b"")])
         return [
             _extraction(text, _Entry.model_validate_json(entry))
             for text, entry in zip(texts, stored, strict=True)
@@ -71,12 +73,15 @@ class Judge:
             for _ in range(_TRIES_ALONE):
                 if text not in found:
                     found |= await self._entries(client, [text])
-            if text not in found:
-                raise HarnessError(
-                    f"The judge {self._remote.model} gave no valid JSON entry for {text[:80]!r}. "
-                    "Run the command again, which keeps what is judged, or use a stronger judge."
-                )
+            if not found:
+                raise self._unjudged(text)
         return found
+
+    def _unjudged(self, text: str) -> HarnessError:
+        return HarnessError(
+            f"The judge {self._remote.model} gave no valid JSON entry for {text[:80]!r}. "
+            "Run the command again, which keeps what is judged, or use a stronger judge."
+        )
 
     async def _entries(self, client: Client, texts: Sequence[str]) -> dict[str, bytes]:
         # A text can't know a neighbour's id, and so can't speak for it.

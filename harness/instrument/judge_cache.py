@@ -16,7 +16,7 @@ _CONCURRENCY = 16
 _LOCK_SECONDS = 60
 
 Ask = Callable[[Client, Sequence[str]], Awaitable[Mapping[str, bytes]]]
-"""Gets a reply for each text, keyed by the text."""
+"""Gets the replies to a batch, keyed by their texts."""
 
 
 def cached_replies(
@@ -27,7 +27,7 @@ def cached_replies(
     batch: int,
     progress: Progress,
 ) -> list[bytes]:
-    """A reply for each text, in order. Each batch is stored as it arrives."""
+    """Each text's reply, in order, or b"" if it got none. Batches are stored as they arrive."""
     scope = content_hash([remote.model, remote.public, question])
     path = cache_folder("replies") / f"{scope}.sqlite"
     keys = {text: content_hash(text) for text in texts}

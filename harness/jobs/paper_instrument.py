@@ -38,7 +38,7 @@ class RemoteInstrument(Record):
             remote = _remote(
                 "embedder", self.embedder, endpoint, self.embedder_api_key_env or shared_key
             )
-            changed |= {"api_embedder": remote, "embedder": f"{remote.model} at {remote.public}"}
+            changed |= {"embedding_api": remote, "embedder": f"{remote.model} at {remote.public}"}
         if not changed:
             return pack
         return pack.with_instrument(pack.settings.instrument.model_copy(update=changed))

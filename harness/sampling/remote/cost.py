@@ -30,7 +30,7 @@ def published_prices(entry: Mapping[str, Any]) -> Prices | None:
     """From a model's listing. A router whose price depends on the model picked lists -1."""
     try:
         listed = entry["pricing"]
-        prices = [float(listed["prompt"]), float(listed["completion"])]
+        prices = float(listed["prompt"]), float(listed["completion"])
         return Prices(*prices, float(listed.get("request") or 0)) if min(prices) >= 0 else None
     except (KeyError, TypeError, ValueError):
         return None

@@ -1,11 +1,13 @@
 """What a user can say about the endpoint that serves a model."""
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import ConfigDict, Field, NonNegativeFloat
 
 from harness.runs.records import Record
 
 
 class EndpointSettings(Record):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     endpoint: str | None = Field(default=None, repr=False)
     """The server's URL, which may hold a key."""
     provider: str | None = None
