@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.errors import HarnessError as HarnessError
+    from harness.jobs.cluster import on_ray as on_ray
     from harness.jobs.compare import compare as compare
     from harness.jobs.evaluate import dry_run as dry_run
     from harness.jobs.evaluate import evaluate as evaluate
@@ -34,6 +35,7 @@ _MODULES = {
     "in_memory": "jobs.models",
     "label": "jobs.label",
     "load_pack": "packs.pack",
+    "on_ray": "jobs.cluster",
     "score": "jobs.score",
     "study": "jobs.study",
     "study_counts": "jobs.study",

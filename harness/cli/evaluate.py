@@ -8,6 +8,7 @@ import click
 from harness.cli import options, remote_options
 from harness.cli.compare import enforce, fail_under_option
 from harness.cli.output import print_json, print_scored, progress_bars
+from harness.cli.ray_options import placed, ray_options
 from harness.errors import printable
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 @options.out
 @click.option("--dry-run", is_flag=True, help="Show the prompts, settings and size, and stop.")
 @options.as_json
+@ray_options
 def evaluate(
     pack: "str | Pack",
     baseline: str | None,
@@ -73,13 +75,14 @@ def evaluate(
     if fail_under is not None:
         check_threshold(fail_under, has_reference=reference is not None)
     if dry_run:
-        planned = job.dry_run(model, pack=pack, baseline=reference, choices=choices, out=out)
+        with placed(given):
+            planned = job.dry_run(model, pack=pack, baseline=reference, choices=choices, out=out)
         if as_json:
             print_json(planned.model_dump(mode="json"), indent=2)
         else:
             click.echo(printable(_described(planned)))
         return
-    with progress_bars() as progress:
+    with placed(given), progress_bars() as progress:
         scored = job.evaluate(
             model,
             pack=pack,

@@ -71,7 +71,7 @@ def print_scored(scored: "Scored", as_json: bool) -> None:
 
     from harness.report.terminal import summary
 
-    Console().print(summary(scored))
+    Console().print(summary(scored), soft_wrap=True)
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:

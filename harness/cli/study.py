@@ -8,6 +8,7 @@ from click.core import ParameterSource
 
 from harness.cli import options
 from harness.cli.output import print_json, print_table, progress_bars
+from harness.cli.ray_options import placed, ray_options
 from harness.errors import printable
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ _FOR_COUNTS = ("counts", "formula", "inference", "out", "as_json")
 )
 @click.option("--dry-run", is_flag=True, help="Check each model, show what is missing, and stop.")
 @options.as_json
+@ray_options
 @click.pass_context
 def study(
     ctx: click.Context, /, suite: str | None, counts: Path | None, as_json: bool, **given: Any
@@ -81,13 +83,14 @@ def study(
         "consent": options.gathered(Consent, given),
     }
     if suite and given["dry_run"]:
-        planned = [each.model_dump(mode="json") for each in job.plan_study(suite, **sampling)]
+        with placed(given):
+            planned = [each.model_dump(mode="json") for each in job.plan_study(suite, **sampling)]
         (print_json if as_json else _print_plan)(planned)
         ctx.exit(MODELS_FAILED if any(each["failure"] for each in planned) else 0)
     if counts:
         studied = job.study_counts(counts, **fit)
     else:
-        with progress_bars() as progress:
+        with placed(given), progress_bars() as progress:
             studied = job.study(str(suite), progress=progress, on_failure=_tell, **sampling, **fit)
     if as_json:
         print_json(studied.study.model_dump(mode="json"), indent=2)

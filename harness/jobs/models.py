@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from harness.endpoints.address import same_server
+from harness.errors import HarnessError
+from harness.jobs.cluster import current_cluster
 from harness.runs.records import Style
 from harness.sampling.protocol import Source
 from harness.sampling.remote.settings import EndpointSettings
@@ -65,16 +67,25 @@ def find_source(model: str | Model | Source) -> Source:
 
     # A mistyped name fails here, before the seconds that importing torch takes.
     checkpoint = find_checkpoint(model.model, model.revision)
+    from harness.sampling.local.hardware import choose_device
     from harness.sampling.local.source import checkpoint_source
 
-    return checkpoint_source(
+    cluster = current_cluster.get()
+    if cluster and model.device:
+        raise HarnessError("Ray places the model. Pass --ray-gpus instead of --device.")
+    source = checkpoint_source(
         checkpoint,
         style=model.style,
-        device=model.device,
+        device=cluster.device if cluster else choose_device(model.device),
         dtype=model.dtype,
         batch_size=model.batch_size,
         trust_remote_code=model.trust_remote_code,
     )
+    if cluster is None:
+        return source
+    from harness.sampling.cluster.source import ClusterSource
+
+    return ClusterSource(source, checkpoint, cluster, model.trust_remote_code)
 
 
 def in_memory(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from harness.endpoints.address import find_address
 from harness.errors import HarnessError
 from harness.jobs.baseline import Unsampled, finish_baseline, finished_run, stored_records
+from harness.jobs.cluster import current_cluster
 from harness.jobs.models import find_source
 from harness.jobs.plan import Choices, make_plan
 from harness.jobs.suite import ModelRow, RunRow, Suite
@@ -65,11 +66,15 @@ def sample_missing(
     found: Sequence[tuple[Row, Run | Unsampled]], failures: Failures, progress: Progress
 ) -> list[tuple[Row, Run]]:
     """The one place where a study samples. Each model resumes in its own folder under runs/."""
-    runs = []
-    for row, run in found:
+
+    def finish(pair: tuple[Row, Run | Unsampled]) -> list[tuple[Row, Run]]:
+        row, run = pair
         with failures.caught(row):
-            runs.append((row, finish_baseline(run, progress)))
-    return runs
+            return [(row, finish_baseline(run, progress))]
+        return []
+
+    cluster = current_cluster.get()
+    return [run for runs in (cluster.each if cluster else map)(finish, found) for run in runs]
 
 
 def _stored(row: RunRow, pack: Pack) -> Run:

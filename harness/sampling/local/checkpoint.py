@@ -20,7 +20,10 @@ from harness.runs.records import content_hash
 
 _MODEL_CONFIG = "config.json"
 _ADAPTER_CONFIG = "adapter_config.json"
-_SHAPING_FILES = ("*.safetensors", "*model*.bin", "*config.json", "*token*", "*.jinja", "*.py")
+_SHAPING_FILES = (
+    *("*.safetensors", "*model*.bin", "*.index.json", "*config.json", "*.py"),
+    *("*token*", "vocab.*", "merges.txt", "*.model", "tekken.json", "chat_template.*"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +59,7 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
             "For GGUF, serve the file and pass --endpoint."
         )
     base = _base_of(adapter) if adapter else None
-    parts = _file_hashes(folder) if local else []
+    parts = [_file_hash(path) for path in shaping_files(folder)] if local else []
     if base:
         parts += [str(base.revision), str(base.fingerprint)]
     commit = None if local else found.parent.name
@@ -73,14 +76,16 @@ def _base_of(adapter_config: Path) -> Checkpoint:
         ) from error
 
 
-def _file_hashes(folder: Path) -> list[str]:
-    """Whole contents: a trainer can overwrite weights and keep their size and date."""
-    hashes = []
-    for path in sorted({path for pattern in _SHAPING_FILES for path in folder.glob(pattern)}):
-        if path.is_file():
-            with path.open("rb") as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return hashes
+def shaping_files(folder: Path) -> list[Path]:
+    """What loading reads, as against a trainer's optimiser state and logs."""
+    found = {path for pattern in _SHAPING_FILES for path in folder.glob(pattern)}
+    return sorted(path for path in found if path.is_file())
+
+
+def _file_hash(path: Path) -> str:
+    """The whole content: a trainer can overwrite weights and keep their size and date."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _find_file(name: str, revision: str | None, filename: str) -> Path | None:

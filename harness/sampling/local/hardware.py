@@ -31,7 +31,8 @@ def choose_dtype(device: str, stored: str) -> str:
     """
     if device == "cpu" or stored not in ("bfloat16", "float16"):
         return "float32"
-    if stored == "bfloat16" and device.startswith("cuda"):
+    # A cluster's GPUs can't be seen from here, and are taken to be recent.
+    if stored == "bfloat16" and device.startswith("cuda") and torch.cuda.is_available():
         return stored if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
     return stored
 

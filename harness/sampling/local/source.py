@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from harness.prepack import prepacked
 from harness.runs.records import Origin, Sampling, Style, content_hash
 from harness.sampling.local.checkpoint import Checkpoint
-from harness.sampling.local.hardware import choose_device, choose_dtype
+from harness.sampling.local.hardware import choose_dtype
 from harness.sampling.local.loading import Loader, adapted_model
 from harness.sampling.local.sampler import LocalSampler
 from harness.sampling.local.text import TextCodec
@@ -54,8 +54,8 @@ class LocalSource:
 def checkpoint_source(
     checkpoint: Checkpoint,
     *,
+    device: str,
     style: Style | None = None,
-    device: str | None = None,
     dtype: str | None = None,
     batch_size: int | None = None,
     trust_remote_code: bool = False,
@@ -64,8 +64,7 @@ def checkpoint_source(
     loader = Loader(checkpoint, trust_remote_code)
     config, tokenizer = loader.config(), loader.tokenizer()
     codec = TextCodec(tokenizer, [*_stops(config), loader.generation_stops()])
-    chosen_device = choose_device(device)
-    chosen_dtype = dtype or choose_dtype(chosen_device, _dtype_name(config.dtype))
+    chosen_dtype = dtype or choose_dtype(device, _dtype_name(config.dtype))
     origin = Origin(
         model=checkpoint.name,
         backend=BACKEND,
@@ -75,9 +74,9 @@ def checkpoint_source(
     )
 
     def load() -> Any:
-        return loader.model(chosen_device, chosen_dtype, len(tokenizer))
+        return loader.model(device, chosen_dtype, len(tokenizer))
 
-    return _source(origin, style, codec, chosen_device, load, batch_size)
+    return _source(origin, style, codec, device, load, batch_size)
 
 
 def memory_source(

@@ -1,0 +1,38 @@
+"""The options that put a command on a Ray cluster."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TypeVar
+
+import click
+
+from harness.cli.options import POSITIVE
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def ray_options(command: Command) -> Command:
+    for option in (
+        click.option("--ray-cpus", type=POSITIVE, help="CPUs for each copy of a model."),
+        click.option("--ray-gpus", type=click.IntRange(min=0), help="GPUs for each copy."),
+        click.option("--ray", metavar="ADDRESS", help="Sample on this Ray cluster, or on: local."),
+    ):
+        command = option(command)
+    return command
+
+
+@contextmanager
+def placed(given: dict[str, Any]) -> Iterator[None]:
+    """Run a job where the options say. Print its results afterwards."""
+    address, gpus, cpus = given["ray"], given["ray_gpus"], given["ray_cpus"]
+    if address is None:
+        if (gpus, cpus) != (None, None):
+            raise click.UsageError("--ray-gpus and --ray-cpus need --ray.")
+        yield
+        return
+    from harness.jobs.cluster import on_ray
+
+    # Ray prints its news to standard output, which is for our results.
+    with redirect_stdout(sys.stderr), on_ray(address, gpus=gpus, cpus=cpus):
+        yield

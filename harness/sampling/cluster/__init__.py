@@ -1,0 +1,1 @@
+"""Sampling local models on the machines of a Ray cluster."""
