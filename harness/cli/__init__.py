@@ -1,12 +1,15 @@
 """The `harness` command. Commands parse, call a job and print; heavy imports wait inside them."""
 
+import io
 import os
+import sys
 from typing import Any
 
 import click
 
 from harness.cli.compare import compare
 from harness.cli.evaluate import evaluate
+from harness.cli.pack import pack
 from harness.cli.study import study
 from harness.cli.texts import label, prompts, score
 from harness.errors import HarnessError, printable
@@ -38,9 +41,13 @@ def main() -> None:
 
     Start with: harness eval --model HuggingFaceTB/SmolLM2-135M-Instruct --quick
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
 
-for command in (evaluate, score, compare, study, prompts, label):
+for command in (evaluate, score, compare, study, prompts, label, pack):
     main.add_command(command)

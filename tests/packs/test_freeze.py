@@ -1,0 +1,113 @@
+"""Baselines, freezing and checking, through the commands."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import load_pack
+from harness.authoring.freeze import freeze_pack
+from harness.scoring.reader import Reader
+from tests.tiny import varied_sentences, written_run
+
+
+@pytest.fixture(scope="module")
+def frozen_original(tiny_pack, tmp_path_factory):
+    folder = shutil.copytree(tiny_pack, tmp_path_factory.mktemp("frozen") / "tiny")
+    freeze_pack(folder)
+    return folder
+
+
+@pytest.fixture
+def frozen(frozen_original):
+    return shutil.copytree(frozen_original, Path("tiny"))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_freezing_twice_changes_no_byte(cli, frozen):
+    before = contents(frozen)
+
+    assert "version 1" in cli("pack", "freeze", frozen).stdout
+    assert contents(frozen) == before
+
+
+def test_a_checkout_with_windows_line_ends_verifies(cli, frozen):
+    for path, content in contents(frozen).items():
+        if path.suffix in (".toml", ".csv", ".json", ".lock"):
+            path.write_bytes(content.replace(b"\n", b"\r\n"))
+
+    assert "version 1, as it was frozen" in cli("pack", "check", frozen).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("references.csv", "solar power,renewable energy", "solar power,nuclear"),
+        ("topics.csv", "such as", "like"),
+        ("pack.toml", "cheapest", "fairest"),
+        ("baselines/beta-1B/run.json", "org/", "other/"),
+    ],
+)
+def test_an_edited_file_is_named(cli, frozen, name, old, new):
+    (frozen / name).write_text((frozen / name).read_text().replace(old, new))
+
+    result = cli("pack", "check", frozen)
+
+    assert result.exit_code == 1
+    assert f"{name} was edited" in result.stderr
+
+
+def test_a_new_baseline_makes_a_new_version_and_keeps_the_prompts(cli, frozen):
+    before = load_pack(frozen).lock
+    written_run(Path("run"), load_pack(frozen), "/home/me/gamma", varied_sentences(3))
+
+    listed = cli("pack", "baselines", frozen, "run", "--remove", "org/beta-1B").stdout
+    assert load_pack(frozen).version is None
+    cli("pack", "freeze", frozen)
+
+    pack = load_pack(frozen)
+    assert [run.record.model for run in pack.baselines] == ["org/alpha-1B", "gamma"]
+    assert "harness pack freeze" in listed
+    assert (pack.version, pack.prompt_hash) == (2, before.prompt_hash)
+    assert (pack.instrument_hash, pack.hash != before.pack_hash) == (before.instrument_hash, True)
+
+
+@pytest.mark.parametrize(
+    ("model", "record", "message"),
+    [
+        ("gamma", {"style": "chat"}, "not asked as a base model"),
+        ("gamma", {"samples": 3}, "4 prompts x 3 samples"),
+        ("org/beta-1B", {}, "already has other answers"),
+    ],
+)
+def test_an_unfit_baseline_changes_nothing(cli, frozen, model, record, message):
+    written_run(Path("run"), load_pack(frozen), model, varied_sentences(3), **record)
+    before = contents(frozen)
+
+    assert message in cli("pack", "baselines", frozen, "run", "--remove", "alpha-1B").stderr
+    assert contents(frozen) == before
+
+
+def test_a_baseline_that_is_off_topic_stops_a_freeze(cli, frozen):
+    written_run(Path("run"), load_pack(frozen), "gamma", lambda _, n: f"I have {n} cats at home.")
+    cli("pack", "baselines", frozen, "run")
+
+    assert "gamma can't be a baseline" in cli("pack", "freeze", frozen).stderr
+    assert load_pack(frozen).lock.version == 1
+
+
+@pytest.mark.parametrize("name", ["climate", "poverty"])
+def test_the_shipped_packs_are_as_they_were_frozen(cli, name):
+    from harness.authoring.check import lock_problems
+
+    pack = load_pack(name)
+    listed = {row["name"]: row for row in json.loads(cli("pack", "list", "--json").stdout)}
+
+    assert list(lock_problems(pack)) == []
+    assert listed[name]["version"] == 1
+    assert all(run.planned == len(run.answers) == 3200 for run in pack.baselines)
+    assert all(Reader(pack).stored(run) for run in pack.baselines)
