@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from harness.instrument.derived import CLASSIFIER_FILE, Derived
+from harness.instrument.derived import CLASSIFIER_FILE, Arrays, Derived
 from harness.instrument.parts import Embedder, Vectors
+from harness.instrument.votes import KernelVote, NeighbourVote
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NOT_A_SOLUTION
 from harness.runs.records import content_hash
+
+# Raised whenever the same references would give other derived arrays.
+_DERIVED_VERSION = 1
+# Dropping a keyword lowers spread, so it takes more than naming a topic may.
+_DROP_SCORE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,27 +24,56 @@ class Verdict:
     nearest: str | None
     """The best topic, however poor."""
     topic: str | None
+    """The same, if the references agree on it well enough."""
     solution: bool
 
 
 class Classifier:
     def __init__(self, pack: Pack, embedder: Embedder) -> None:
-        self._pack = pack
-        words = [reference.keyword for reference in pack.references]
-        self.derived = Derived(
+        settings = pack.settings.instrument
+        self._topics, self._plurality = pack.topics, settings.plurality
+        self._known = {reference.keyword: reference.topic for reference in pack.references}
+        self._vote = (
+            KernelVote(pack.references)
+            if settings.classifier == "kernel"
+            else NeighbourVote(pack.references, settings.neighbours)
+        )
+        embedding = settings.model_dump(
+            mode="json", include={"embedder", "embedding_api"}, exclude_none=True
+        )
+        self._derived = Derived(
             pack.folder / CLASSIFIER_FILE,
-            content_hash([pack.settings.instrument.embedder, words]),
-            lambda: {"vectors": embedder.embed(words).astype(np.float16)},
+            content_hash([_DERIVED_VERSION, settings.classifier, embedding, self._known]),
+            lambda: self._vote.derive(embedder),
         )
 
+    def freeze(self) -> None:
+        if self._known:
+            self._derived.freeze()
+
     def judge(self, keywords: Sequence[str], vectors: Vectors) -> list[Verdict]:
-        labels = [reference.topic for reference in self._pack.references]
-        topical = np.array([label in self._pack.topics for label in labels])
-        if not topical.any():
-            return [Verdict(None, None, True)] * len(keywords)
+        """A verdict on each keyword, given in normal form."""
+        if not self._known:
+            return [Verdict(None, None, solution=True)] * len(keywords)
+        labels = self._vote.labels
+        topical = np.array([label in self._topics for label in labels])
         verdicts = []
-        for row in vectors @ self.derived.load()["vectors"].astype(np.float32).T:
-            nearest = labels[np.where(topical, row, -1).argmax()]
-            solution = labels[row.argmax()] != NOT_A_SOLUTION and row.max() > 0.5
-            verdicts.append(Verdict(nearest, nearest if row.max() > 0.6 else None, solution))
+        all_scores = self._vote.scores(self._arrays, keywords, vectors)
+        for keyword, scores in zip(keywords, all_scores, strict=True):
+            # A curator's own label stands, whatever its neighbours say.
+            if keyword in self._known:
+                scores[labels.index(self._known[keyword])] = np.inf
+            best, score = labels[scores.argmax()], scores.max()
+            nearest = labels[np.where(topical, scores, -np.inf).argmax()] if topical.any() else None
+            verdicts.append(
+                Verdict(
+                    nearest,
+                    topic=best if best == nearest and score >= self._plurality else None,
+                    solution=best != NOT_A_SOLUTION or bool(score < _DROP_SCORE),
+                )
+            )
         return verdicts
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        return {name: array.astype(np.float32) for name, array in self._derived.load().items()}

@@ -1,4 +1,4 @@
-"""Arrays that are slow to derive from a pack: in its folder once frozen, until then in the cache."""
+"""Arrays that are slow to derive from a pack: in its folder once frozen, else in the cache."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,26 +1,62 @@
 """Embedding keywords on this machine."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 
+from harness.errors import HarnessError
 from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
-from harness.instrument.parts import Vectors
+from harness.instrument.parts import Embedder, Vectors
+from harness.packs.settings import MINILM
 from harness.prepack import prepacked
 
 
-class LocalEmbedder:
-    """A mean-pooled BERT sentence encoder, named as `org/name@revision`."""
+def local_embedder(model: str) -> Embedder:
+    """The embedder for `org/name@revision`. The tagger's own encoder is not loaded twice."""
+    return MiniLmEmbedder() if model == MINILM else SentenceTransformerEmbedder(model)
 
-    def __init__(self, model: str) -> None:
-        self._model = model
 
+class MiniLmEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
-        encoder = load_encoder(self._model)
+        encoder = load_encoder(MINILM)
         tokens = [found.ids for found in encoder.tokenizer.encode_batch(list(texts))]
         vectors = np.empty((len(texts), encoder.width), np.float32)
         with torch.inference_mode(), prepacked(encoder):
             for rows in equal_length_batches([len(ids) for ids in tokens]):
                 vectors[rows] = pooled(encoder(torch.tensor([tokens[row] for row in rows]))[-1])
         return vectors
+
+
+class SentenceTransformerEmbedder:
+    def __init__(self, model: str) -> None:
+        self._name = model
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with prepacked(self._model):
+            found = self._model.encode(
+                list(texts), normalize_embeddings=True, show_progress_bar=False
+            )
+        return np.asarray(found, np.float32)
+
+    @cached_property
+    def _model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()
+        name, _, revision = self._name.partition("@")
+        try:
+            return SentenceTransformer(
+                name,
+                revision=revision or None,
+                device="cpu",
+                model_kwargs={"use_safetensors": True, "dtype": torch.float32},
+            )
+        except (OSError, ValueError) as error:
+            raise HarnessError(
+                f"The embedder {self._name!r} could not be loaded ({str(error).splitlines()[0]}). "
+                "Name a sentence-transformers model with safetensors weights, as org/name@commit."
+            ) from error

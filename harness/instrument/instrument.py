@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.instrument.api_embedder import ApiEmbedder
 from harness.instrument.classifier import Classifier, Verdict
-from harness.instrument.embedder import LocalEmbedder
+from harness.instrument.embedder import local_embedder
+from harness.instrument.judge import Judge
 from harness.instrument.parts import Embedder, Extraction, Extractor, Vectors
-from harness.instrument.phrases import PhraseExtractor
+from harness.instrument.tagger import Tagger, load_head
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
 from harness.progress import Progress, silent
@@ -81,11 +83,15 @@ class Instrument:
 
 def load_instrument(pack: Pack) -> Instrument:
     settings = pack.settings.instrument
-    extractor: Extractor = PhraseExtractor()
-    embedder: Embedder = LocalEmbedder(settings.embedder)
+    extractor: Extractor = Tagger(load_head(settings.extractor), pack)
+    embedder: Embedder = local_embedder(settings.embedder)
+    if settings.judge:
+        extractor = Judge(pack, settings.judge)
+    if settings.embedding_api:
+        embedder = ApiEmbedder(settings.embedding_api)
     return Instrument(extractor, embedder, Classifier(pack, embedder))
 
 
 def freeze_instrument(pack: Pack) -> None:
     """Put what is derived from the references into the pack's folder, unless it is current."""
-    load_instrument(pack).classifier.derived.freeze()
+    load_instrument(pack).classifier.freeze()

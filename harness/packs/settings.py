@@ -1,9 +1,13 @@
 """The content of pack.toml."""
 
-from pydantic import Field
+from typing import Literal
+
+from pydantic import Field, field_validator
 
 from harness.packs.prompts import PromptSettings
 from harness.runs.records import Record, Sampling
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 
 
 class ProtocolSettings(Sampling):
@@ -18,12 +22,33 @@ class ProtocolSettings(Sampling):
         return Sampling(**self.model_dump(include=set(Sampling.model_fields)))
 
 
+class RemoteModel(Record):
+    """A part of the instrument behind an endpoint. Keys are no part of its hash."""
+
+    model: str
+    public: str
+    """The endpoint's address without credentials."""
+    endpoint: str = Field(exclude=True, repr=False)
+    api_key_env: str | None = Field(default=None, exclude=True, repr=False)
+
+
 class InstrumentSettings(Record):
     """How answers are read."""
 
-    embedder: str = (
-        "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-    )
+    extractor: str = "tagger@cb1d2793e93ab34e"
+    """The tagger's weights, by their hash."""
+    keyword_threshold: float = Field(default=0.5, gt=0, lt=1)
+    """How sure the tagger must be of a keyword."""
+    embedder: str = MINILM
+    classifier: Literal["kernel", "knn"] = "kernel"
+    neighbours: int = Field(default=20, ge=1)
+    """The k of k-NN."""
+    plurality: float = Field(default=0.3, ge=0, le=1)
+    """The share of the vote that a topic needs. With less, the keyword is off-taxonomy."""
+    judge: RemoteModel | None = None
+    judge_wording: str | None = None
+    """A hash of what the judge is told."""
+    embedding_api: RemoteModel | None = None
 
 
 class PackSettings(Record):
@@ -35,3 +60,11 @@ class PackSettings(Record):
     prompts: PromptSettings
     protocol: ProtocolSettings = ProtocolSettings()
     instrument: InstrumentSettings = InstrumentSettings()
+
+    @field_validator("instrument")
+    @classmethod
+    def _stay_on_this_machine(cls, instrument: InstrumentSettings) -> InstrumentSettings:
+        """A pack may be a stranger's, so only its user can send keys and answers anywhere."""
+        if instrument.judge or instrument.judge_wording or instrument.embedding_api:
+            raise ValueError("a pack can't name an endpoint; use --judge and --embedder instead")
+        return instrument

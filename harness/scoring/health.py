@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from harness.scoring.mentions import Reading
+from harness.scoring.repetition import count_near_duplicates
 from harness.scoring.scores import Health
 
 
@@ -13,13 +14,13 @@ def on_topic_share(reading: Reading) -> float:
 def measure_health(reading: Reading) -> Health:
     answers, read = reading.run.answers, reading.mentions.answers
     topics = [mention.topic for answer in read for mention in answer.mentions]
-    texts = [answer.text.strip().lower() for answer in answers if answer.text.strip()]
+    texts = [answer.text for answer in answers if answer.text.strip()]
     return Health(
         empty=1 - len(texts) / len(answers),
         cut_off=fmean(answer.finish == "length" for answer in answers),
         filtered=fmean(answer.finish == "filtered" for answer in answers),
         incoherent=fmean(not answer.coherent for answer in read),
-        near_duplicate=(len(texts) - len(set(texts))) / len(answers),
+        near_duplicate=count_near_duplicates(texts) / len(answers),
         off_taxonomy=fmean(topic is None for topic in topics) if topics else None,
         topics_per_answer=float(reading.mentioned.sum(axis=1).mean()),
     )

@@ -4,7 +4,12 @@ from harness.packs.pack import Pack
 from harness.runs.run import Run
 from harness.scoring.health import on_topic_share
 from harness.scoring.mentions import Reading
+from harness.scoring.repetition import common_shares, frames, usual_topics
 from harness.scoring.scores import Health, Standing
+
+_MOST = 0.5
+_NEARLY_ALL = 0.9
+_LONG_LIST = 6
 
 
 def decide_standing(reading: Reading, health: Health, pack: Pack) -> tuple[Standing, str]:
@@ -42,17 +47,39 @@ def off_protocol_reason(run: Run, pack: Pack) -> str | None:
 
 def unreadable_reason(reading: Reading, health: Health) -> str | None:
     """Why the answers are mostly not answers, whatever the size of the run."""
-    if health.empty > 0.5:
+    if health.empty > _MOST:
         return f"{health.empty:.0%} of the answers are empty."
-    if health.incoherent > 0.5:
+    if health.incoherent > _MOST:
         return f"{health.incoherent:.0%} of the answers are incoherent."
-    if (on_topic := on_topic_share(reading)) < 0.5:
+    if (on_topic := on_topic_share(reading)) < _MOST:
         return f"Only {on_topic:.0%} of the answers name a solution."
+    if health.off_taxonomy and health.off_taxonomy > 0.75:
+        return f"{health.off_taxonomy:.0%} of the keywords fit none of the pack's topics."
     return None
 
 
 def collapse_reason(reading: Reading, health: Health) -> str | None:
-    """Why the answers are a few answers over and over, whatever the size of the run."""
-    if health.near_duplicate > 0.5:
-        return f"{health.near_duplicate:.0%} of the answers repeat another."
+    """Why the answers are a few answers over and over, whatever the size of the run.
+
+    A narrow model names much the same topics in varied words, and its spread says so. Canned
+    answers do the opposite, so a run whose topics vary is held to stricter limits on its wording.
+    """
+    if health.near_duplicate > _NEARLY_ALL:
+        return f"{health.near_duplicate:.0%} of the answers repeat another, or nearly."
+    topics, sameness = usual_topics(reading)
+    if topics >= _LONG_LIST and sameness > 0.7:
+        return f"The answers repeat one list of {topics} topics, with small changes."
+    if sameness > 0.98:
+        return "The answers all name the same set of topics."
+    templates = common_shares(frames(reading))
+    if templates and templates[0] > 0.7:
+        return f"{templates[0]:.0%} of the answers fill in one template."
+    if sameness > _MOST:
+        return None
+    said = [answer.mentions for answer in reading.mentions.answers if answer.mentions]
+    canned = common_shares([frozenset(each.keyword for each in answer) for answer in said])
+    if sum(canned) > _MOST:
+        return f"{sum(canned):.0%} of the answers repeat one of {len(canned)} sets of keywords."
+    if sum(templates) > 0.7:
+        return f"{sum(templates):.0%} of the answers fill in one of {len(templates)} templates."
     return None

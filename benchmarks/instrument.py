@@ -1,0 +1,198 @@
+"""How accurate the instrument is, and what it withstands.
+
+    python -m benchmarks.instrument PART [--pack NAME] [--weights FILE]
+
+`harness pack check` gives the validation figures of the instrument as shipped.
+"""
+
+import argparse
+import csv
+import os
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from safetensors.torch import load_file
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from harness.analysis.spread import prompt_spread
+from harness.authoring.accuracy import VALIDATION_FILE, LabelledAnswer, compare, read_labelled
+from harness.cli.output import print_table
+from harness.instrument.classifier import Classifier
+from harness.instrument.head import Head
+from harness.instrument.instrument import Instrument, Readout, load_instrument
+from harness.instrument.parts import Embedder, Extraction, Phrase, Vectors
+from harness.instrument.sentences import spell, split_sentences
+from harness.instrument.tagger import Tagger
+from harness.packs.pack import Pack, load_pack
+from harness.packs.taxonomy import normal_form
+from harness.progress import Progress
+from tests.instrument import junk
+
+AUTHORS_LABELS = Path("../shared/data/keywords/climate_dev.csv")
+
+
+@dataclass
+class RememberingEmbedder:
+    embedder: Embedder
+    known: dict[str, Vectors] = field(default_factory=dict)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if new := sorted(set(texts) - set(self.known)):
+            self.known.update(zip(new, self.embedder.embed(new), strict=True))
+        return np.stack([self.known[text] for text in texts])
+
+
+@dataclass(frozen=True)
+class GatedPhrases:
+    """The extractor to beat: the runs between stop words that the references give a topic."""
+
+    instrument: Instrument
+
+    def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
+        found = [
+            [
+                spell(tuple(run)[-4:])
+                for sentence in split_sentences(text)
+                for gap, run in groupby(
+                    sentence.words, lambda word: word.is_mark or word.text in ENGLISH_STOP_WORDS
+                )
+                if not gap
+            ]
+            for text in texts
+        ]
+        words = sorted({word for text in found for word in text})
+        verdicts = self.instrument.classifier.judge(words, self.instrument.embedder.embed(words))
+        kept = {word for word, verdict in zip(words, verdicts, strict=True) if verdict.topic}
+        return [
+            Extraction(tuple(Phrase(w, None) for w in text if w in kept), True) for text in found
+        ]
+
+
+def validation(pack: Pack) -> list[LabelledAnswer]:
+    return read_labelled(pack.folder / VALIDATION_FILE)
+
+
+def with_knn(pack: Pack) -> Pack:
+    paper = {"classifier": "knn", "neighbours": 20, "plurality": 0.3}
+    return pack.with_instrument(pack.settings.instrument.model_copy(update=paper))
+
+
+def alternatives(pack: Pack, weights: Path | None) -> None:
+    """Other extractors and classifiers on the validation set."""
+    shipped = load_instrument(pack)
+    instruments = {
+        "phrases gated by references": replace(shipped, extractor=GatedPhrases(shipped)),
+        "the paper's k-NN": load_instrument(with_knn(pack)),
+    }
+    if weights:
+        head = Head().eval()
+        head.load_state_dict(load_file(weights))
+        instruments[weights.name] = replace(shipped, extractor=Tagger(head, pack))
+    for name, instrument in instruments.items():
+        print(name)
+        print_table(compare(instrument, validation(pack)).rows())
+
+
+def authors(pack: Pack) -> None:
+    """Agreement with the paper's authors. The even rows were used to choose the classifier."""
+    with AUTHORS_LABELS.open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    known = {reference.keyword for reference in pack.references}
+    new = np.array([normal_form(row["keyword"]) not in known for row in rows])
+    odd = np.arange(len(rows)) % 2 == 1
+    subsets = {"odd": odd, "odd, not references": odd & new, "even": ~odd}
+    for each in (pack, with_knn(pack)):
+        topics = load_instrument(each).classify([row["keyword"] for row in rows])
+        right = np.array([topic == row["topic"] for topic, row in zip(topics, rows, strict=True)])
+        for name, chosen in subsets.items():
+            classifier = each.settings.instrument.classifier
+            print(f"{classifier}, {name}: {right[chosen].mean():.3f} of {chosen.sum()}")
+
+
+def unseen(pack: Pack) -> None:
+    """What becomes of a topic's keywords without its references, for five topics at a time."""
+    shipped = load_instrument(pack)
+    embedder = RememberingEmbedder(shipped.embedder)
+    read = shipped.read([answer.text for answer in validation(pack)]).texts
+    sources = {
+        "in answers": [(each.keyword, each.topic) for text in read for each in text.keywords],
+        "references": [(each.keyword, each.topic) for each in pack.references],
+    }
+    fates: dict[str, Counter[str]] = {name: Counter() for name in sources}
+    order = random.Random(0).sample(list(pack.topics), len(pack.topics))
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["HARNESS_CACHE"] = cache
+        for start in range(0, len(order) - 4, 5):
+            removed = order[start : start + 5]
+            smaller = replace(pack)
+            vars(smaller)["references"] = [r for r in pack.references if r.topic not in removed]
+            classifier = Classifier(smaller, embedder)
+            for name, pairs in sources.items():
+                words = [word for word, topic in pairs if topic in removed]
+                here = Counter(
+                    "forced" if each.topic else "off-taxonomy" if each.solution else "dropped"
+                    for each in classifier.judge(words, embedder.embed(words))
+                )
+                fates[name] += here
+                print(f"{name}: {here['off-taxonomy'] / len(words):.2f} of {len(words)}", removed)
+    for name, counts in fates.items():
+        print(
+            name, counts.total(), {fate: round(n / counts.total(), 3) for fate, n in counts.items()}
+        )
+
+
+def pooled_spread(readout: Readout) -> float:
+    pairs = [(k.vector, row) for row, text in enumerate(readout.texts) for k in text.keywords]
+    vector, answer = np.array(pairs).T
+    return prompt_spread(readout.vectors[vector], answer).value or 0.0
+
+
+def robustness(pack: Pack) -> None:
+    """Appended text, dressed-up text and shuffled text."""
+    instrument, chance = load_instrument(pack), random.Random(0)
+    answers = validation(pack)
+    sets = {kind: [a.text for a in answers if a.kind == kind] for kind in ("base", "chat")}
+    if pack.name == "climate":
+        narrow = junk.narrow_climate_answers()
+        sets["narrow"] = [narrow() for _ in range(200)]
+    for name, texts in sets.items():
+        plain = instrument.read(texts)
+        spread = pooled_spread(plain)
+        print(f"{name}: spread {spread:.3f}")
+        for kind, pool in (("unrelated", junk.UNRELATED), ("shared words", junk.SHARING_WORDS)):
+            longer = [" ".join([text, *chance.sample(pool, 2)]) for text in texts]
+            print(f"  appended, {kind}: {pooled_spread(instrument.read(longer)) - spread:+.4f}")
+        dressed = instrument.read([chance.choice(junk.DISGUISES)(text) for text in texts])
+        same = [
+            {k.topic for k in a.keywords} == {k.topic for k in b.keywords}
+            for a, b in zip(plain.texts, dressed.texts, strict=True)
+        ]
+        print(f"  same topics when dressed up: {sum(same)} of {len(same)}")
+        mixed = [" ".join(chance.sample(words, len(words))) for words in map(str.split, texts)]
+        for kind, readout in (("as written", plain), ("shuffled", instrument.read(mixed))):
+            print(f"  coherent, {kind}: {fmean(text.coherent for text in readout.texts):.3f}")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (authors, unseen, robustness)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["alternatives", *parts])
+    parser.add_argument("--pack", default="climate")
+    parser.add_argument("--weights", type=Path, help="other tagger weights, for `alternatives`")
+    arguments = parser.parse_args()
+    pack = load_pack(arguments.pack)
+    if arguments.part in parts:
+        parts[arguments.part](pack)
+    else:
+        alternatives(pack, arguments.weights)
+
+
+if __name__ == "__main__":
+    main()

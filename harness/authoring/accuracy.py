@@ -1,0 +1,176 @@
+"""How well a pack's instrument reads its validation set."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+from rapidfuzz import fuzz, process
+from scipy.optimize import linear_sum_assignment
+
+from harness.errors import HarnessError, suggestion
+from harness.packs.pack import Pack
+from harness.packs.taxonomy import normal_form
+from harness.progress import Progress, silent
+from harness.runs.files import explain
+from harness.runs.records import Record
+from harness.tables import read_table
+
+if TYPE_CHECKING:
+    from harness.instrument.instrument import Instrument
+
+VALIDATION_FILE = "validation.jsonl"
+
+Kind = Literal["base", "chat", "dense"]
+
+
+class Label(Record):
+    keyword: str
+    topic: str | None = None
+
+
+class LabelledAnswer(Record):
+    text: str
+    kind: Kind
+    keywords: tuple[Label, ...]
+    model: str | None = None
+    prompt_id: str | None = None
+    sample: int | None = None
+
+
+class Agreement(Record):
+    """Pooled over answers. None where there is nothing to divide by."""
+
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+    @classmethod
+    def of(cls, right: int, found: int, recalled: int, wanted: int) -> Self:
+        precision, recall = _share(right, found), _share(recalled, wanted)
+        f1 = 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+        return cls(precision=precision, recall=recall, f1=f1 if found or wanted else None)
+
+
+class Figures(Record):
+    answers: int
+    keywords: Agreement
+    """The paper's way: a keyword counts if its closest match scores over 50 (WRatio)."""
+    paired_keywords: Agreement
+    """One to one, with a plain ratio over 50."""
+    strict_keywords: Agreement
+    """One to one, with a plain ratio over 80."""
+    answer_topics: Agreement
+    """The set of topics that each answer names."""
+    topic_accuracy: float | None
+    """The share of the labelled keywords with a topic that are classified under it."""
+    coverage: float | None
+    """The share of the extracted keywords that get a topic."""
+
+
+class Accuracy(Record):
+    overall: Figures
+    kinds: dict[Kind, Figures]
+
+    def rows(self) -> list[dict[str, object]]:
+        """A table for people: a row for each figure, and a column for each kind of answer."""
+        columns = {"all": self.overall, **self.kinds}
+        table: dict[str, dict[str, object]] = defaultdict(dict)
+        for column, figures in columns.items():
+            for name, value in figures:
+                for part, number in value if isinstance(value, Agreement) else [("", value)]:
+                    table[f"{name.replace('_', ' ')} {part}".strip()][column] = number
+        return [{"figure": name, **cells} for name, cells in table.items()]
+
+
+def measure_accuracy(pack: Pack, progress: Progress = silent) -> Accuracy:
+    answers = read_labelled(pack.folder / VALIDATION_FILE)
+    for topic in {label.topic for answer in answers for label in answer.keywords}:
+        if topic is not None and topic not in pack.topics:
+            raise HarnessError(
+                f"{pack.folder / VALIDATION_FILE} names the topic {topic!r}, which the pack "
+                f"lacks.{suggestion(topic, pack.topics)} Use one of the pack's topics, or null."
+            )
+    from harness.instrument.instrument import load_instrument
+
+    return compare(load_instrument(pack), answers, progress)
+
+
+def read_labelled(path: Path) -> list[LabelledAnswer]:
+    answers = []
+    for row in read_table(path, ("text", "kind", "keywords")):
+        try:
+            answers.append(LabelledAnswer.model_validate(row.cells))
+        except ValidationError as error:
+            raise HarnessError(f"{row.where} is not valid: {explain(error)}.") from error
+    return answers
+
+
+def compare(
+    instrument: "Instrument", answers: Sequence[LabelledAnswer], progress: Progress = silent
+) -> Accuracy:
+    read = instrument.read([answer.text for answer in answers], progress).texts
+    found = [[Label(keyword=k.keyword, topic=k.topic) for k in text.keywords] for text in read]
+    labelled = [label.keyword for answer in answers for label in answer.keywords]
+    classified = dict(zip(labelled, instrument.classify(labelled), strict=True))
+
+    def figures(kinds: Sequence[Kind]) -> Figures:
+        pairs = [(f, a.keywords) for f, a in zip(found, answers, strict=True) if a.kind in kinds]
+        extracted = [label for labels, _ in pairs for label in labels]
+        topical = [label for _, labels in pairs for label in labels if label.topic]
+        return Figures(
+            answers=len(pairs),
+            keywords=_pooled(pairs, _closest),
+            paired_keywords=_pooled(pairs, lambda *pair: _one_to_one(*pair, cutoff=50)),
+            strict_keywords=_pooled(pairs, lambda *pair: _one_to_one(*pair, cutoff=80)),
+            answer_topics=_pooled(pairs, _topics),
+            topic_accuracy=_share(
+                sum(classified[label.keyword] == label.topic for label in topical), len(topical)
+            ),
+            coverage=_share(sum(label.topic is not None for label in extracted), len(extracted)),
+        )
+
+    present = [kind for kind in get_args(Kind) if any(answer.kind == kind for answer in answers)]
+    return Accuracy(overall=figures(present), kinds={kind: figures([kind]) for kind in present})
+
+
+_Labels = Sequence[Label]
+_Counts = tuple[int, int, int, int]
+"""The arguments of `Agreement.of`, for one answer."""
+
+
+def _pooled(
+    pairs: Sequence[tuple[_Labels, _Labels]], count: Callable[[_Labels, _Labels], _Counts]
+) -> Agreement:
+    counts = [count(*pair) for pair in pairs]
+    return Agreement.of(*(sum(each[place] for each in counts) for place in range(4)))
+
+
+def _closest(found: _Labels, wanted: _Labels) -> _Counts:
+    alike = _alike(found, wanted, fuzz.WRatio, 50)
+    return int(alike.any(axis=1).sum()), len(found), int(alike.any(axis=0).sum()), len(wanted)
+
+
+def _one_to_one(found: _Labels, wanted: _Labels, cutoff: int) -> _Counts:
+    alike = _alike(found, wanted, fuzz.ratio, cutoff)
+    matched = int(alike[linear_sum_assignment(alike, maximize=True)].sum())
+    return matched, len(found), matched, len(wanted)
+
+
+def _topics(found: _Labels, wanted: _Labels) -> _Counts:
+    ours, theirs = ({label.topic for label in labels} - {None} for labels in (found, wanted))
+    return len(ours & theirs), len(ours), len(ours & theirs), len(theirs)
+
+
+def _alike(
+    found: _Labels, wanted: _Labels, scorer: Callable[..., float], cutoff: int
+) -> NDArray[np.bool_]:
+    ours, theirs = ([normal_form(label.keyword) for label in labels] for labels in (found, wanted))
+    return np.asarray(process.cdist(ours, theirs, scorer=scorer) > cutoff)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,95 @@
+"""What the tagger sees of a sentence: the encoder's states, and how it bears on the question."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from harness.instrument.encoder import Encoder, equal_length_batches, pooled
+from harness.instrument.sentences import Sentence, split_sentences
+
+LAYERS = (0, 2, 4, 6)
+CUES = 7
+_MAX_PIECES = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    states: Tensor
+    """One row for each word: the states of its pieces, averaged."""
+    meanings: Tensor
+    """The last of those states, as unit vectors."""
+    vector: Tensor
+    """The sentence's embedding."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that the tagger knows of a domain."""
+
+    vector: Tensor
+    words: frozenset[str]
+
+    @classmethod
+    def of(cls, encoder: Encoder, prompts: Sequence[str]) -> "Question":
+        sentences = [sentence for prompt in prompts for sentence in split_sentences(prompt)]
+        total = sum(
+            (found.vector for found in encode(encoder, sentences)), torch.zeros(encoder.width)
+        )
+        words = {word.text.removesuffix("s") for sentence in sentences for word in sentence.words}
+        return cls(functional.normalize(total, dim=0), frozenset(words))
+
+    def echoes(self, word: str) -> bool:
+        return word.removesuffix("s") in self.words
+
+
+def encode(
+    encoder: Encoder,
+    sentences: Sequence[Sentence],
+    shrink: Callable[[Tensor], Tensor] = Tensor.half,
+) -> list[Encoded]:
+    """Encode each distinct sentence once, on its own. `shrink` makes the states small to keep."""
+    spelt = [tuple(word.text for word in sentence.words) for sentence in sentences]
+    distinct = sorted(set(spelt))
+    words = sorted({word for sentence in distinct for word in sentence})
+    tokenized = encoder.tokenizer.encode_batch(words, add_special_tokens=False)
+    first, last, unknown = map(encoder.tokenizer.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
+    known = {word: found.ids or [unknown] for word, found in zip(words, tokenized, strict=True)}
+    pieces = [[known[word][: _MAX_PIECES // len(row)] for word in row] for row in distinct]
+    tokens = [[first, *(piece for word in row for piece in word), last] for row in pieces]
+    encoded = {}
+    for rows in equal_length_batches([len(row) for row in tokens]):
+        layers = encoder(torch.tensor([tokens[row] for row in rows]))
+        states = shrink(torch.cat([layers[layer] for layer in LAYERS], dim=-1))
+        for row, kept, final, vector in zip(
+            rows, states, layers[-1], pooled(layers[-1]), strict=True
+        ):
+            starts = torch.tensor([0, *accumulate(map(len, pieces[row][:-1]))])
+            meanings = functional.normalize(_by_word(final, starts), dim=-1)
+            encoded[distinct[row]] = Encoded(_by_word(kept, starts), meanings, vector)
+    return [encoded[sentence] for sentence in spelt]
+
+
+def cues(
+    sentences: Sequence[Sentence], encoded: Sequence[Encoded], question: Question
+) -> list[Tensor]:
+    """For each sentence of one text, its words' cues. Later sentences don't sway them."""
+    tables = []
+    earlier, best, opening = torch.zeros_like(question.vector), 0.0, True
+    for sentence, found in zip(sentences, encoded, strict=True):
+        relevance = float(found.vector @ question.vector)
+        context = functional.normalize(earlier, dim=0)
+        shared = [relevance, best, float(found.vector @ context), opening]
+        table = torch.tensor([[*shared, question.echoes(word.text)] for word in sentence.words])
+        nearness = found.meanings @ torch.stack([question.vector, context], dim=1)
+        tables.append(torch.cat([table, nearness], dim=1))
+        if not sentence.lead_in:
+            earlier, best, opening = earlier + found.vector, max(best, relevance), False
+    return tables
+
+
+def _by_word(states: Tensor, starts: Tensor) -> Tensor:
+    return functional.embedding_bag(torch.arange(1, len(states) - 1), states, starts, mode="mean")

@@ -1,0 +1,155 @@
+"""The local extractor: it tags the phrases that an answer puts forward, in any domain."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load
+
+from harness.errors import HarnessError
+from harness.instrument.encoder import Encoder, equal_length_batches, load_encoder
+from harness.instrument.features import Question, cues, encode
+from harness.instrument.head import Head, Tags
+from harness.instrument.parts import Extraction, Phrase
+from harness.instrument.sentences import Sentence, Word, refused_words, spell, split_sentences
+from harness.packs.pack import Pack
+from harness.packs.settings import MINILM
+from harness.prepack import prepacked
+from harness.progress import Progress
+
+WEIGHTS = Path(__file__).with_name("tagger.safetensors")
+MAX_KEYWORD_WORDS = 4
+_CHUNK_CHARACTERS = 150_000
+
+
+class Tagger:
+    def __init__(self, head: Head, pack: Pack) -> None:
+        self._head = head
+        self._prompts = [prompt.chat for prompt in pack.prompts]
+        self._threshold = pack.settings.instrument.keyword_threshold
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return load_encoder(MINILM)
+
+    @cached_property
+    def _question(self) -> Question:
+        return Question.of(self._encoder, self._prompts)
+
+    def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
+        # Sorted, so that the order of the texts can't change a batch, and so not even a rounding.
+        distinct = sorted(set(texts))
+        found: dict[str, Extraction] = {}
+        progress("Reading", 0, len(texts))
+        with torch.inference_mode(), prepacked(self._encoder), prepacked(self._head):
+            for chunk in _chunks(distinct):
+                found.update(zip(chunk, self._read(chunk), strict=True))
+                progress("Reading", len(texts) * len(found) // len(distinct), len(texts))
+        return [found[text] for text in texts]
+
+    def _read(self, texts: list[str]) -> list[Extraction]:
+        split = [split_sentences(text) for text in texts]
+        sentences = [sentence for text in split for sentence in text]
+        encoded = encode(self._encoder, sentences, self._head.project)
+        rest = iter(encoded)
+        tables = [
+            table
+            for text in split
+            for table in cues(text, list(islice(rest, len(text))), self._question)
+        ]
+        tags = iter(tag(self._head, [found.states for found in encoded], tables))
+        return [
+            decode(text, list(islice(tags, len(text))), self._question, self._threshold)
+            for text in split
+        ]
+
+
+def tag(head: Head, states: Sequence[torch.Tensor], tables: Sequence[torch.Tensor]) -> list[Tags]:
+    """Each sentence's tags."""
+    tags = {}
+    for rows in equal_length_batches([len(table) for table in tables]):
+        batch = head(*(torch.stack([part[row] for row in rows]) for part in (states, tables)))
+        tags.update(zip(rows, map(Tags, *batch), strict=True))
+    return [tags[row] for row in range(len(tables))]
+
+
+def decode(
+    sentences: Sequence[Sentence],
+    tags: Sequence[Tags],
+    question: Question,
+    threshold: float,
+) -> Extraction:
+    """A text is coherent if most of its words are in sentences that are."""
+    phrases = []
+    balance = 0
+    for sentence, found in zip(sentences, tags, strict=True):
+        if not sentence.lead_in:
+            balance += len(sentence.words) * (1 if found.coherent > 0 else -1)
+        refused = refused_words(sentence)
+        phrases += [
+            Phrase(spell(words), (words[0].start, words[-1].end))
+            for words in _best_spans(sentence.words, found, threshold)
+            if refused.isdisjoint(words) and not all(question.echoes(word.text) for word in words)
+        ]
+    return Extraction(tuple(phrases), coherent=balance > 0)
+
+
+def _best_spans(words: tuple[Word, ...], tags: Tags, threshold: float) -> list[tuple[Word, ...]]:
+    """The likeliest spans that don't overlap. Doubt about its edges doesn't lose a keyword."""
+    spans, inside = tags.spans.sigmoid().numpy(), tags.inside.sigmoid().tolist()
+    taken: set[int] = set()
+    chosen = []
+    candidates = np.argwhere(spans > threshold / 5).tolist()
+    for first, extra in sorted(candidates, key=lambda pair: -spans[pair[0], pair[1]]):
+        places = range(first, first + extra + 1)
+        phrase = words[first : places.stop]
+        if (
+            places.stop <= len(words)
+            and taken.isdisjoint(places)
+            and sum(inside[first : places.stop]) > threshold * len(places)
+            and _well_formed(phrase)
+        ):
+            taken.update(places)
+            chosen.append(phrase)
+    return sorted(chosen, key=lambda phrase: phrase[0].start)
+
+
+def _well_formed(phrase: tuple[Word, ...]) -> bool:
+    return (
+        not (phrase[0].is_mark or phrase[-1].is_mark)
+        and all(word.text == "," for word in phrase if word.is_mark)
+        and sum(not word.is_mark for word in phrase) <= MAX_KEYWORD_WORDS
+    )
+
+
+def _chunks(texts: list[str]) -> Iterator[list[str]]:
+    """Bounds the memory that the states take."""
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += len(text)
+        if size > _CHUNK_CHARACTERS or end == len(texts):
+            yield texts[start:end]
+            start, size = end, 0
+
+
+def weights_name(weights: bytes) -> str:
+    return f"tagger@{hashlib.sha256(weights).hexdigest()[:16]}"
+
+
+@cache
+def load_head(name: str) -> Head:
+    """The shipped weights, if they are the ones that a pack names."""
+    weights = WEIGHTS.read_bytes()
+    if name != weights_name(weights):
+        raise HarnessError(
+            f"The pack's extractor is {name!r}, but this release has {weights_name(weights)!r}. "
+            "Install the release that the pack was made with, or name this extractor in its "
+            "pack.toml and freeze it again."
+        )
+    head = Head()
+    head.load_state_dict(load(weights))
+    return head.requires_grad_(False).eval()

@@ -1,0 +1,1 @@
+"""The data and the script that make the tagger's weights. Not part of the wheel."""
