@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.jobs.study import study as study
     from harness.jobs.study import study_counts as study_counts
     from harness.jobs.study_consent import Consent as Consent
+    from harness.jobs.submit import submit as submit
     from harness.packs.pack import load_pack as load_pack
 
 # Each name loads on first use, so that the command line starts at once.
@@ -36,6 +37,7 @@ _MODULES = {
     "label": "jobs.label",
     "load_pack": "packs.pack",
     "on_ray": "jobs.cluster",
+    "submit": "jobs.submit",
     "score": "jobs.score",
     "study": "jobs.study",
     "study_counts": "jobs.study",

@@ -1,9 +1,11 @@
 import os
+import shutil
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from harness.authoring.freeze import freeze_pack
 from tests import tiny
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -24,6 +26,13 @@ def _own_working_folder(tmp_path, monkeypatch):
 def tiny_pack(tmp_path_factory):
     """The folder of a pack of 4 prompts x 6 samples, with 4 topics and 2 baselines."""
     return tiny.save_pack(tmp_path_factory.mktemp("packs") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def frozen_pack(tiny_pack, tmp_path_factory):
+    folder = shutil.copytree(tiny_pack, tmp_path_factory.mktemp("frozen") / "tiny")
+    freeze_pack(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from harness.cli.compare import compare
 from harness.cli.evaluate import evaluate
 from harness.cli.pack import pack
 from harness.cli.study import study
+from harness.cli.submit import submit
 from harness.cli.texts import label, prompts, score
 from harness.errors import HarnessError, printable
 
@@ -49,5 +50,5 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
 
-for command in (evaluate, score, compare, study, prompts, label, pack):
+for command in (evaluate, score, compare, study, prompts, label, submit, pack):
     main.add_command(command)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -101,8 +101,12 @@ def answer_line(answer: Answer) -> bytes:
 def publishable(run: Run) -> Run:
     """The run without the folders and server addresses of the machine that made it."""
     record = run.record
-    is_path = PurePosixPath(record.model).is_absolute() or PureWindowsPath(record.model).drive
-    public = {"model": short_name(record.model) if is_path else record.model, "endpoint": None}
+    is_id = re.fullmatch(r"(\w[\w.-]*/)?[^/\\]+", record.model)
+    public = {
+        "model": record.model if is_id else short_name(record.model),
+        "endpoint": None,
+        "sent": {name: value for name, value in record.sent.items() if name != "model"},
+    }
     return replace(run, record=record.model_copy(update=public))
 
 

@@ -7,21 +7,14 @@ from pathlib import Path
 import pytest
 
 from harness import load_pack
-from harness.authoring.freeze import freeze_pack
+from harness.authoring.check import lock_problems
 from harness.scoring.reader import Reader
 from tests.tiny import varied_sentences, written_run
 
 
-@pytest.fixture(scope="module")
-def frozen_original(tiny_pack, tmp_path_factory):
-    folder = shutil.copytree(tiny_pack, tmp_path_factory.mktemp("frozen") / "tiny")
-    freeze_pack(folder)
-    return folder
-
-
 @pytest.fixture
-def frozen(frozen_original):
-    return shutil.copytree(frozen_original, Path("tiny"))
+def frozen(frozen_pack):
+    return shutil.copytree(frozen_pack, Path("tiny"))
 
 
 def contents(folder):
@@ -102,8 +95,6 @@ def test_a_baseline_that_is_off_topic_stops_a_freeze(cli, frozen):
 
 @pytest.mark.parametrize("name", ["climate", "poverty"])
 def test_the_shipped_packs_are_as_they_were_frozen(cli, name):
-    from harness.authoring.check import lock_problems
-
     pack = load_pack(name)
     listed = {row["name"]: row for row in json.loads(cli("pack", "list", "--json").stdout)}
 
