@@ -1,4 +1,4 @@
-"""Where the shipped packs, entries and app are, in a checkout and in a wheel alike."""
+"""Where the shipped packs, entries and suites are, in a checkout and in a wheel alike."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
-def shipped(name: Literal["domains", "submissions", "leaderboard", "suites"]) -> Path:
+def shipped(name: Literal["domains", "submissions", "suites"]) -> Path:
     """A wheel carries these folders inside the package; a checkout has them beside it."""
     bundled = _PACKAGE / "bundled"
     return (bundled if bundled.is_dir() else _PACKAGE.parent) / name
