@@ -8,8 +8,8 @@ Answers are appended under pending/. Several copies can run at once; each takes 
 import argparse
 import time
 from contextlib import suppress
-from multiprocessing import Process
 from dataclasses import replace
+from multiprocessing import Process
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -30,11 +30,11 @@ RUNS = [
     ("climate", f"{SMOL}-360M", "bfloat16"),
     ("poverty", f"{SMOL}-135M", "float32"),
     ("poverty", f"{SMOL}-360M", "bfloat16"),
-    ("climate", f"{SMOL}-1.7B-Instruct", "bfloat16"),
-    ("climate", f"{SMOL}-360M-Instruct", "bfloat16"),
     ("poverty", "openai-community/gpt2", "float32"),
+    ("climate", f"{SMOL}-360M-Instruct", "bfloat16"),
     ("poverty", f"{SMOL}-135M-Instruct", "float32"),
     ("poverty", f"{SMOL}-360M-Instruct", "bfloat16"),
+    ("climate", f"{SMOL}-1.7B-Instruct", "bfloat16"),
     ("climate", "allenai/OLMo-2-0425-1B-Instruct", "bfloat16"),
 ]
 
@@ -58,7 +58,7 @@ def sample(pack: str, model: str, dtype: str, first: int) -> None:
             Model(
                 model=model,
                 dtype=dtype,
-                batch_size=130 if "-1" in model and "135" not in model else 260,
+                batch_size=200 if "-1" in model and "135" not in model else 320,
             )
         )
         plan = make_plan(source.origin, load_pack(pack), Choices())
