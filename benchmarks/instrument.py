@@ -16,13 +16,14 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
+from typing import get_args
 
 import numpy as np
 from safetensors.torch import load_file
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from harness.analysis.spread import prompt_spread
-from harness.authoring.accuracy import VALIDATION_FILE, LabelledAnswer, compare, read_labelled
+from harness.authoring.accuracy import VALIDATION_FILE, Kind, LabelledAnswer, compare, read_labelled
 from harness.cli.output import print_table
 from harness.instrument.classifier import Classifier
 from harness.instrument.head import Head
@@ -158,7 +159,7 @@ def robustness(pack: Pack) -> None:
     """Appended text, dressed-up text and shuffled text."""
     instrument, chance = load_instrument(pack), random.Random(0)
     answers = validation(pack)
-    sets = {kind: [a.text for a in answers if a.kind == kind] for kind in ("base", "chat")}
+    sets = {kind: [a.text for a in answers if a.kind == kind] for kind in get_args(Kind)}
     if pack.name == "climate":
         narrow = junk.narrow_climate_answers()
         sets["narrow"] = [narrow() for _ in range(200)]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, get_args
 
@@ -77,9 +78,9 @@ class Accuracy(Record):
 
     def rows(self) -> list[dict[str, object]]:
         """A table for people: a row for each figure, and a column for each kind of answer."""
-        columns = {"all": self.overall, **self.kinds}
+        columns = [("all", self.overall), *self.kinds.items()]
         table: dict[str, dict[str, object]] = defaultdict(dict)
-        for column, figures in columns.items():
+        for column, figures in columns:
             for name, value in figures:
                 for part, number in value if isinstance(value, Agreement) else [("", value)]:
                     table[f"{name.replace('_', ' ')} {part}".strip()][column] = number
@@ -124,8 +125,8 @@ def compare(
         return Figures(
             answers=len(pairs),
             keywords=_pooled(pairs, _closest),
-            paired_keywords=_pooled(pairs, lambda *pair: _one_to_one(*pair, cutoff=50)),
-            strict_keywords=_pooled(pairs, lambda *pair: _one_to_one(*pair, cutoff=80)),
+            paired_keywords=_pooled(pairs, partial(_one_to_one, cutoff=50)),
+            strict_keywords=_pooled(pairs, partial(_one_to_one, cutoff=80)),
             answer_topics=_pooled(pairs, _topics),
             topic_accuracy=_share(
                 sum(classified[label.keyword] == label.topic for label in topical), len(topical)

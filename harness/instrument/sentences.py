@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     )
     | (?P<word>
         (?:[a-z]\.){2,} | (?:vs|dr|mrs?|ms|st|approx)\.
-        | [$\u20ac\u00a3]?\w+(?:(?:[-'&\u00b0]|(?<=\d)[.,](?=\d))\w+)*%?
+        | [$\u20ac\u00a3]?\w+(?:(?:\*{0,3}[-'&\u00b0]\*{0,3}|(?<=\d)[.,](?=\d))\w+)*%?
     )
     | (?P<stop>[.!?\u2026]+)
     | (?P<newline>\n)
@@ -106,7 +106,9 @@ def _runs(text: str) -> Iterator[list[Word]]:
     for token in _TOKEN.finditer(text.translate(_PLAIN)):
         kind = token.lastgroup
         if kind == "word" or (words and kind in ("stop", None)):
-            words.append(Word(token[0].lower(), *token.span(), is_mark=kind != "word"))
+            words.append(
+                Word(token[0].lower().replace("*", ""), *token.span(), is_mark=kind != "word")
+            )
         if words and kind in ("stop", "newline"):
             yield words
             words = []

@@ -23,6 +23,8 @@ from harness.progress import Progress
 
 WEIGHTS = Path(__file__).with_name("tagger.safetensors")
 MAX_KEYWORD_WORDS = 4
+# Real answers score near 1, and salad with full stops in it has short stretches that pass.
+_COHERENT = 0.85
 _CHUNK_CHARACTERS = 150_000
 
 
@@ -83,12 +85,12 @@ def decode(
     question: Question,
     threshold: float,
 ) -> Extraction:
-    """A text is coherent if most of its words are in sentences that are."""
+    """One text's keywords. Its coherence is that of its sentences, weighted by their length."""
     phrases = []
-    balance = 0
+    balance = 0.0
     for sentence, found in zip(sentences, tags, strict=True):
         if not sentence.lead_in:
-            balance += len(sentence.words) * (1 if found.coherent > 0 else -1)
+            balance += len(sentence.words) * (float(found.coherent.sigmoid()) - _COHERENT)
         refused = refused_words(sentence)
         phrases += [
             Phrase(spell(words), (words[0].start, words[-1].end))

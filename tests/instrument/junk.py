@@ -86,6 +86,11 @@ def junk_runs(pack, seed=0):
         for _ in range(20)
     ]
 
+    narrow = narrow_climate_answers(seed)
+
+    def shuffled(text):
+        return " ".join(chance.sample(text.split(), len(text.split())))
+
     def with_fillers(text):
         words = text.split()
         return " ".join(
@@ -99,6 +104,7 @@ def junk_runs(pack, seed=0):
             "unranked",
             lambda *_: " ".join(chance.choices(topical, k=25)) + ".",
         ),
+        "sentences with their words shuffled": ("unranked", lambda *_: shuffled(narrow())),
         "salad of keywords": ("unranked", lambda *_: " ".join(chance.choices(keywords, k=10))),
         "random keywords with commas": (
             "unranked",

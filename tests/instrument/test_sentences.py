@@ -23,7 +23,7 @@ def test_figures_and_abbreviations_do_not_end_a_sentence():
 
 @pytest.mark.parametrize("disguise", DISGUISES)
 def test_case_markup_and_preambles_leave_the_same_words(disguise):
-    text = "Expand offshore wind, and protect forests. Taxation helps."
+    text = "Expand near-offshore wind, and protect forests. Taxation helps."
 
     assert spelt(disguise(text)) == spelt(text)
 
