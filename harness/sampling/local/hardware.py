@@ -7,8 +7,8 @@ import torch
 
 from harness.errors import HarnessError
 
-# Beyond these, more rows no longer make the matrix products faster.
-_MOST_CPU_ROWS = 320
+# Beyond these, more rows take memory and hardly speed up the matrix products.
+_MOST_CPU_ROWS = 200
 _MOST_ACCELERATOR_ROWS = 4096
 
 
