@@ -6,6 +6,7 @@ Answers are appended under pending/. Several copies can run at once; each takes 
 """
 
 import argparse
+import resource
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -54,17 +55,11 @@ def sample(pack: str, model: str, dtype: str, first: int) -> None:
         if is_run(folder) and len(load_run(folder).answers) >= 64 * first:
             return
         start = time.process_time()
-        source = find_source(
-            Model(
-                model=model,
-                dtype=dtype,
-                batch_size=200 if "-1" in model and "135" not in model else 320,
-            )
-        )
+        source = find_source(Model(model=model, dtype=dtype))
         plan = make_plan(source.origin, load_pack(pack), Choices())
         run = collect(source, first_samples(plan, first), folder)
         tokens = sum(answer.tokens or 0 for answer in run.answers)
-        print(folder, len(run.answers), tokens, round(time.process_time() - start), flush=True)
+        print(folder, len(run.answers), tokens, round(time.process_time() - start), resource.getrusage(0).ru_maxrss, flush=True)
 
 
 def main() -> None:
