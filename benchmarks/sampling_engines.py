@@ -145,7 +145,9 @@ def ctranslate2(work: Workload, mkl: bool, replicas: bool) -> Iterator[Draw]:
 
 
 @contextmanager
-def llama_cpp(work: Workload, prompts_at_once: int = 1, flags: str = "-kvu -dev none") -> Iterator[Draw]:
+def llama_cpp(
+    work: Workload, prompts_at_once: int = 1, flags: str = "-kvu -dev none"
+) -> Iterator[Draw]:
     """A slot for each answer, and one request a prompt, so that each prompt is read once."""
     import httpx
 

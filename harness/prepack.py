@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import cast
 
 import psutil
 import torch
@@ -30,7 +31,7 @@ def prepacked(model: nn.Module) -> Iterator[None]:
             weight = layer.get_parameter("weight").detach()
             weight = weight.T.contiguous() if isinstance(layer, Conv1D) else weight
             packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
-            vars(layer)["forward"] = partial(_linear, packed, layer.bias)
+            vars(layer)["forward"] = partial(_linear, packed, cast(Tensor | None, layer.bias))
         yield
     finally:
         for layer in layers:

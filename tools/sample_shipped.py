@@ -59,7 +59,14 @@ def sample(pack: str, model: str, dtype: str, first: int) -> None:
         plan = make_plan(source.origin, load_pack(pack), Choices())
         run = collect(source, first_samples(plan, first), folder)
         tokens = sum(answer.tokens or 0 for answer in run.answers)
-        print(folder, len(run.answers), tokens, round(time.process_time() - start), resource.getrusage(0).ru_maxrss, flush=True)
+        print(
+            folder,
+            len(run.answers),
+            tokens,
+            round(time.process_time() - start),
+            resource.getrusage(0).ru_maxrss,
+            flush=True,
+        )
 
 
 def main() -> None:

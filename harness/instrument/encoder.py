@@ -63,7 +63,7 @@ class Encoder(nn.Module):
         self.config, self.tokenizer = config, tokenizer
         self.width: int = config["hidden_size"]
         self.words, self.positions, self.types = (
-            nn.Embedding.from_pretrained(torch.empty(config[size], self.width))  # type: ignore[no-untyped-call]
+            nn.Embedding.from_pretrained(torch.empty(config[size], self.width))
             for size in ("vocab_size", "max_position_embeddings", "type_vocab_size")
         )
         self.norm = nn.LayerNorm(self.width, config["layer_norm_eps"])

@@ -56,7 +56,7 @@ def encode(
     distinct = sorted(set(spelt))
     words = sorted({word for sentence in distinct for word in sentence})
     tokenized = encoder.tokenizer.encode_batch(words, add_special_tokens=False)
-    first, last, unknown = map(encoder.tokenizer.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
+    first, unknown, last = encoder.tokenizer.encode("[UNK]").ids
     known = {word: found.ids or [unknown] for word, found in zip(words, tokenized, strict=True)}
     pieces = [[known[word][: _MAX_PIECES // len(row)] for word in row] for row in distinct]
     tokens = [[first, *(piece for word in row for piece in word), last] for row in pieces]

@@ -72,7 +72,7 @@ class Tagger:
 
 def tag(head: Head, states: Sequence[torch.Tensor], tables: Sequence[torch.Tensor]) -> list[Tags]:
     """Each sentence's tags."""
-    tags = {}
+    tags: dict[int, Tags] = {}
     for rows in equal_length_batches([len(table) for table in tables]):
         batch = head(*(torch.stack([part[row] for row in rows]) for part in (states, tables)))
         tags.update(zip(rows, map(Tags, *batch), strict=True))

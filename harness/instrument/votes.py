@@ -116,7 +116,8 @@ class KernelVote(Electorate):
             rows = slice(start, start + _BLOCK)
             alike = (1 - _SPELLING_SHARE) * asked[rows] @ known.T
             alike += (_SPELLING_SHARE * counter.transform(keywords[rows]) @ spellings).toarray()
-            yield rows, np.expm1(_SHARPNESS * alike) / math.expm1(_SHARPNESS)
+            sharpened = np.expm1(_SHARPNESS * alike) / math.expm1(_SHARPNESS)
+            yield rows, sharpened.astype(np.float32, copy=False)
 
 
 def _unit(vectors: Vectors) -> Vectors:

@@ -71,6 +71,7 @@ class PromptSettings(Record):
 
     def expand(self, pack_name: str) -> tuple[Prompt, ...]:
         """Every prompt. Ids carry the pack's name, so another pack's answers never match."""
+        worded: Sequence[tuple[PlainPrompt, tuple[str, ...]]]
         worded = [(plain, ()) for plain in self.list] or [
             (self._fill(words), words) for words in itertools.product(*self.words.values())
         ]

@@ -14,7 +14,8 @@ from harness import HarnessError, load_pack
 from harness.jobs.answer_files import read_answers, read_texts
 from tests.tiny import varied_sentences
 
-CLEAN = 'prompt_id,text\ntiny-1,"Solar; wind, and ""more"""\ntiny-2,"Café\nculture"\ntiny-1,NA\ntiny-3,\n'
+CLEAN = 'prompt_id,text\ntiny-1,"Solar; wind, and ""more"""\n'
+CLEAN += 'tiny-2,"Café\nculture"\ntiny-1,NA\ntiny-3,\n'
 EXPECTED = [
     ("tiny-1", 0, 'Solar; wind, and "more"'),
     ("tiny-2", 0, "Café\nculture"),
