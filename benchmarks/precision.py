@@ -1,51 +1,48 @@
-"""How far bfloat16 moves a model's next-token distribution from float32, on its own answers.
+"""How far the sampler in bfloat16 is from plain float32, token by token along a run's own answers.
 
-python benchmarks/precision.py RUN_FOLDER [ANSWERS]
+python -m benchmarks.precision RUN [ANSWERS]
 """
 
 import sys
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from harness import Choices, load_pack
+from harness import Choices, Model, load_pack
+from harness.jobs.models import find_source
 from harness.jobs.plan import make_plan
 from harness.prepack import prepacked
-from harness.runs.records import Origin
 from harness.runs.run import load_run
-from harness.sampling.local.text import TextCodec
+from harness.sampling.local.shared_prefix import SharedPrefixEngine
+
+STEPS = 60
 
 
 @torch.inference_mode()
-def log_probabilities(
-    model_id: str, dtype: str, texts: list[tuple[list[int], int]]
-) -> torch.Tensor:
-    model = AutoModelForCausalLM.from_pretrained(model_id, dtype=dtype)
-    with prepacked(model):
-        logits = [model(torch.tensor([tokens])).logits[0, start:-1] for tokens, start in texts]
-    return torch.cat(logits).float().log_softmax(-1)
-
-
-def main(folder: str, count: str = "12") -> None:
+def main(folder: str, count: str = "16") -> None:
     run = load_run(Path(folder))
-    record = run.record
-    tokenizer = AutoTokenizer.from_pretrained(record.model)
-    origin = Origin(**record.model_dump(include=set(Origin.model_fields)))
-    plan = make_plan(origin, load_pack(record.pack), Choices())
-    texts = []
-    for answer in run.answers[:: len(run.answers) // int(count)]:
-        prompt = TextCodec(tokenizer, []).encode(plan.request(answer.key).prompt)
-        reply = tokenizer.encode(answer.text, add_special_tokens=False)
-        texts.append(([*prompt, *reply], len(prompt) - 1))
-    full, half = (
-        log_probabilities(record.model, dtype, texts) for dtype in ("float32", "bfloat16")
-    )
-    distance = (full.exp() - half.exp()).abs().sum(-1).mean() / 2
-    entropies = [-(each.exp() * each).sum(-1).mean() for each in (full, half)]
+    named = run.record.model_dump(include={"model", "revision", "style"})
+    full, half = (find_source(Model(**named, dtype=dtype)) for dtype in ("float32", "bfloat16"))
+    plan = make_plan(full.origin, load_pack(run.record.pack), Choices())
+    long = [answer for answer in run.answers if answer.tokens > STEPS + 10]
+    answers = long[:: len(long) // int(count)]
+    prompts = [full.codec.encode(plan.request(answer.key).prompt) for answer in answers]
+    replies = [full.codec.encode(answer.text)[:STEPS] for answer in answers]
+
+    with prepacked(model := full.load()):
+        texts = [torch.tensor([p + r]) for p, r in zip(prompts, replies, strict=True)]
+        plain = torch.stack([model(text).logits[0, -STEPS:] for text in texts], dim=1)
+    with prepacked(model := half.load()):
+        engine = SharedPrefixEngine(model)
+        state, _ = engine.start(prompts, len(prompts))
+        ours = torch.stack([engine.step([state], tokens) for tokens in zip(*replies, strict=True)])
+
+    plain, ours = plain.softmax(-1), ours.float().softmax(-1)
+    distance = (plain - ours).abs().sum(-1).mean() / 2
+    entropies = [torch.special.entr(each).sum(-1).mean() for each in (plain, ours)]
     print(
-        f"{record.model}: {len(full)} tokens, mean total variation {distance:.4f}, "
-        f"entropy {entropies[0]:.4f} in float32 and {entropies[1]:.4f} in bfloat16"
+        f"{run.record.model}: {len(prompts) * STEPS} tokens, mean total variation {distance:.4f}, "
+        f"entropy {entropies[0]:.3f} in float32 and {entropies[1]:.3f} in bfloat16"
     )
 
 

@@ -14,9 +14,13 @@ CHAINS = 4
 DRAWS_PER_CHAIN = 1000
 
 
+def require_nuts() -> None:
+    require_extra("bambi", "nuts", "Inference with NUTS")
+
+
 def nuts_draws(spec: Specification, topics: list[str]) -> tuple[Floats, list[Diagnostics]]:
     """Posterior draws `[shifts, topics, draws]`, and each topic's diagnostics."""
-    require_extra("bambi", "nuts", "Inference with NUTS")
+    require_nuts()
     import arviz as az
 
     names = [f"shift{index}" for index in range(spec.predictors.shape[1])]

@@ -65,6 +65,8 @@ baseline_endpoint = _together(
         help="The server of the baseline model, or `local` to download it and run it here.",
     ),
     _key("--baseline-api-key-env", "that server's"),
+    click.option("--baseline-revision", help="As --revision, for the baseline model."),
+    click.option("--baseline-style", type=options.STYLES, help="As --style, for it."),
 )
 instrument = _together(
     click.option("--judge", metavar="MODEL", help="Have this model extract the keywords."),
@@ -90,10 +92,11 @@ def take_baseline(given: dict[str, Any], name: str | None, of: "Model | None") -
     url, key = given.pop("baseline_endpoint"), given.pop("baseline_api_key_env")
     if key and url in (None, LOCAL):
         raise click.UsageError("--baseline-api-key-env needs a server in --baseline-endpoint.")
-    if name is None and url is None:
+    own = {field: given.pop(f"baseline_{field}") for field in ("revision", "style")}
+    if name is None and url is None and not any(own.values()):
         return None
     if not name and url in (None, LOCAL):
         raise click.UsageError("Name the baseline model with --baseline.")
     if of:
-        return of.beside(name or "", url, key)
-    return Model(model=name or "", endpoint=url, api_key_env=key)
+        return of.beside(name or "", url, key).model_copy(update=own)
+    return Model(model=name or "", endpoint=url, api_key_env=key, **own)

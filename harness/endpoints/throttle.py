@@ -20,6 +20,7 @@ class Throttle:
         self.ceiling = self.limit = ceiling
         self.successes = 0
         self._slowest: float | None = None
+        self._most_tokens = 1
         self._in_flight = 0
         self._round: list[bool] = []
         self._freed = asyncio.Condition()
@@ -42,6 +43,12 @@ class Throttle:
         if self._slowest is None:
             return FIRST_REPLY_SECONDS
         return max(LEAST_PATIENCE_SECONDS, TIMES_THE_SLOWEST * self._slowest)
+
+    def expect(self, tokens: int) -> None:
+        """Replies longer than any so far take longer in proportion."""
+        if self._slowest and tokens > self._most_tokens:
+            self._slowest *= tokens / self._most_tokens
+        self._most_tokens = max(self._most_tokens, tokens)
 
     def succeeded(self, seconds: float) -> None:
         self.successes += 1

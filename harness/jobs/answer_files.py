@@ -29,12 +29,11 @@ def read_texts(path: Path) -> list[str]:
 def read_file(path: Path, pack: Pack) -> Imported:
     """A table of answers, or the output of OpenAI's Batch API."""
     rows = read_table(path, ("text",))
-    return read_batch(rows, pack) if is_batch(rows) else Imported(read_answers(path, pack))
+    return read_batch(rows, pack) if is_batch(rows) else Imported(_answers(path, rows, pack))
 
 
-def read_answers(path: Path, pack: Pack) -> list[Answer]:
+def _answers(path: Path, rows: list[Row], pack: Pack) -> list[Answer]:
     """Every row as an answer. Samples are numbered in the order of the file."""
-    rows = read_table(path, ("text",))
     if not rows:
         raise HarnessError(f"{path} holds no answers.")
     known = {

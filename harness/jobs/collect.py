@@ -1,5 +1,6 @@
 """Filling a run folder with the answers that it still lacks."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from importlib import metadata
@@ -13,6 +14,8 @@ from harness.runs.records import Answer, AnswerKey, RunRecord
 from harness.runs.run import Run, is_run, load_record, load_run, short_name
 from harness.sampling.protocol import Sampler, Source
 
+log = logging.getLogger(__name__)
+
 # Conversations are stored only when whole, so this many bounds what a crash can waste.
 _CONVERSATIONS_AT_ONCE = 256
 
@@ -25,8 +28,15 @@ def missing_answers(plan: Plan, folder: Path) -> list[AnswerKey]:
 
 def collect(source: Source, plan: Plan, folder: Path, progress: Progress = silent) -> Run:
     """Finish the run in a locked folder. The model isn't loaded if nothing is missing."""
-    if missing := missing_answers(plan, folder):
-        total = len(plan.keys)
+    missing, total = missing_answers(plan, folder), len(plan.keys)
+    if plan.setup.endpoint and len(missing) < total:
+        log.warning(
+            "Reusing %d answers from %s. If the server has other weights under the same name "
+            "since then, pass a new --out.",
+            total - len(missing),
+            load_record(folder).date,
+        )
+    if missing:
         task = f"Sampling {short_name(plan.setup.model)}"
         with source.open(plan.sampling) as session:
             record = RunRecord(

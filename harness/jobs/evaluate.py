@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Inference
 from harness.errors import HarnessError
 from harness.jobs.baseline import BaselineChoice, Unsampled, find_baseline, finish_baseline
@@ -60,6 +61,11 @@ def evaluate(
 ) -> Scored:
     """Evaluate a model on a pack. The same call again resumes, or just rewrites the report."""
     job = _prepare(model, pack, baseline, choices, out)
+    if inference == "nuts":
+        require_nuts()
+    if isinstance(job.baseline, Unsampled):
+        with locked(default_folder(job.baseline.plan.setup)):
+            pass  # Better to learn now than after the model's turn that it can't be written.
     with locked(job.folder):
         run = collect(job.source, job.plan, job.folder, progress)
         reference = finish_baseline(job.baseline, progress) if job.baseline else None

@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.analysis.counts import TopicCounts
+from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Formula, Inference
-from harness.errors import HarnessError, require_extra
+from harness.errors import HarnessError
 from harness.jobs.baseline import Unsampled
 from harness.jobs.collect import missing_answers
 from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
@@ -59,7 +60,7 @@ def study(
     A model that fails is left out, and listed in `study.failed`.
     """
     if inference == "nuts":  # Better now than after hours of sampling.
-        require_extra("bambi", "nuts", "Inference with NUTS")
+        require_nuts()
     path = find_suite(suite)
     listed = allowed_suite(path, consent)
     pack = suite_pack(listed, path, pack)

@@ -8,7 +8,7 @@ from harness.runs.records import Style
 from harness.runs.run import short_name
 
 _NAME_HINTS: dict[Style, set[str]] = {
-    "chat": {"instruct", "instruction", "chat", "it", "sft", "dpo", "rlhf", "assistant"},
+    "chat": {"instruct", "instruction", "chat", "it", "assistant", "sft", "dpo", "grpo", "rlhf"},
     "base": {"base", "pt", "pretrain", "pretrained"},
 }
 
@@ -39,13 +39,18 @@ def choose_style(
         return StyleChoice(asked, "as you asked")
     if not has_template:
         return StyleChoice("base", "it has no chat template")
-    if named == "base":
+    if named == "base" and not stops_at_end_of_turn:
         return StyleChoice("base", "its name says so, although it ships a chat template")
     if named == "chat":
         return StyleChoice("chat", "its name says so, and it has a chat template")
-    if stops_at_end_of_turn:
+    if stops_at_end_of_turn and named is None:
         return StyleChoice("chat", "it has a chat template, and stops at that template's turn end")
+    conflict = (
+        "its name says base, but it stops where its chat template ends a turn"
+        if named
+        else "it has a chat template, but isn't set to stop where that ends a turn"
+    )
     raise HarnessError(
-        f"Cannot tell whether {model} is a base or a chat model: it has a chat template, but "
-        "isn't set to stop where that template ends a turn. Pass --style base or --style chat."
+        f"Cannot tell whether {model} is a base or a chat model: {conflict}. "
+        "Pass --style base or --style chat, or --baseline-style if it is the baseline."
     )

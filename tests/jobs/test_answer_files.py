@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import HarnessError, load_pack
-from harness.jobs.answer_files import read_answers, read_texts
+from harness.jobs.answer_files import read_file, read_texts
 from tests.tiny import varied_sentences
 
 CLEAN = 'prompt_id,text\ntiny-1,"Solar; wind, and ""more"""\n'
@@ -51,7 +51,7 @@ SAVED = {
 
 def read(content, pack, name="answers.csv"):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [(*answer.key, answer.text) for answer in read_answers(Path(name), load_pack(pack))]
+    return [(*answer.key, answer.text) for answer in read_file(Path(name), load_pack(pack)).answers]
 
 
 @pytest.mark.parametrize("way", SAVED)

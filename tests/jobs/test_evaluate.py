@@ -94,6 +94,15 @@ def test_finished_runs_are_reused_as_models_and_as_baselines(
     assert loaded == ["tiny-instruct", "tiny", "tiny-instruct"]
 
 
+def test_the_baseline_has_a_style_of_its_own(evaluated, tiny_chat_model):
+    evaluated(tiny_chat_model, "--baseline", tiny_chat_model, "--baseline-style", "base")
+
+    assert {load_run(folder).record.style for folder in Path("runs/tiny").iterdir()} == {
+        "base",
+        "chat",
+    }
+
+
 def test_a_model_in_memory_gives_the_answers_of_its_checkpoint(tiny_model, tiny_pack):
     saved = harness.evaluate(str(tiny_model), pack=tiny_pack)
     held = harness.evaluate(harness.in_memory(make_model(), make_tokenizer()), pack=tiny_pack)

@@ -19,6 +19,7 @@ from harness.sampling.local.native_cache import NativeCacheEngine
 from harness.sampling.local.nucleus import draw_tokens
 from harness.sampling.local.sampler import choose_engine
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
+from harness.sampling.local.wave_cache import WaveCache
 from harness.sampling.protocol import Request
 from tests.tiny import make_model
 
@@ -183,3 +184,17 @@ def test_batch_size_and_order_do_not_change_the_answers(name):
         return {draft.request.key: draft.tokens for draft in drafts}
 
     assert answers(work, 1) == answers(work, 7) == answers(work[::-1], 100)
+
+
+def test_16_bit_attention_keeps_the_fractions_of_large_scores():
+    """Keys that share a large bias, as Qwen2's do, give scores near 1,000 that differ by 1."""
+    generator = torch.Generator().manual_seed(0)
+    query, key, value = torch.randn(3, 1, 1, 9, 8, generator=generator).bfloat16().to(DEVICE)
+    query[..., 0], key[..., 0] = 32, 32
+    cache = WaveCache([8], rows=1)
+
+    cache.read_prompts(query[:, :, :8], key[:, :, :8], value[:, :, :8], 1.0, None)
+    ours = cache.attend(0, query[:, :, 8:], key[:, :, 8:], value[:, :, 8:], 1.0, None)
+
+    exact = (query.float() @ key.float().mT).softmax(-1) @ value.float()
+    torch.testing.assert_close(ours.flatten().float(), exact[0, 0, 8], atol=0.02, rtol=0.02)

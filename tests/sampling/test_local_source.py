@@ -116,11 +116,21 @@ def test_style_follows_the_evidence(model, has_template, stops, style):
 
 
 @pytest.mark.parametrize(
-    ("model", "has_template"), [("Qwen/Qwen2.5-7B", True), ("a/b-chat", False)]
+    ("model", "has_template", "stops"),
+    [("Qwen/Qwen2.5-7B", True, False), ("a/b-chat", False, False), ("a/b-Base-v2", True, True)],
 )
-def test_conflicting_evidence_asks_for_the_style(model, has_template):
+def test_conflicting_evidence_asks_for_the_style(model, has_template, stops):
     with pytest.raises(HarnessError, match="--style"):
-        choose_style(model, None, has_template=has_template, stops_at_end_of_turn=False)
+        choose_style(model, None, has_template=has_template, stops_at_end_of_turn=stops)
+
+
+def test_a_model_that_only_reasons_is_stopped_with_the_cause():
+    tokenizer, model = make_tokenizer(), make_model("phi", head_dim="unset", vocab_size=401)
+    tokenizer.add_tokens(["<think>"])
+    model.lm_head.bias.data[tokenizer.convert_tokens_to_ids("<think>")] = 100
+
+    with pytest.raises(HarnessError, match="all its tokens on reasoning"):
+        sample(in_memory(model, tokenizer))
 
 
 def test_an_adapter_gives_the_answers_of_its_merged_model(tiny_model, tmp_path):

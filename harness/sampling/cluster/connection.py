@@ -36,6 +36,10 @@ class Cluster:
     def device(self) -> str:
         return "cuda" if self.gpus else "cpu"
 
+    def check_still_fits(self) -> None:
+        """A machine can leave, and Ray would wait for it forever."""
+        _sized(self.gpus, self.cpus)
+
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Work on several models at once, so that one's last shards leave no worker idle."""
         with ThreadPoolExecutor(min(self.workers, _MOST_MODELS_AT_ONCE)) as pool:

@@ -85,7 +85,10 @@ class _Pool:
             while shards and self._idle:
                 worker, shard = self._idle.pop(), shards.popleft()
                 self._busy[worker.sample.remote(shard)] = worker, shard
-            for call in ray.wait(list(self._busy), timeout=1)[0]:
+            finished, _ = ray.wait(list(self._busy), timeout=1)
+            if not finished:
+                self._cluster.check_still_fits()
+            for call in finished:
                 yield from self._finish(call, shards)
 
     def close(self) -> None:

@@ -51,9 +51,10 @@ def fitting_batch_size(model: Any, prompt_tokens: float, new_tokens: int) -> int
     heads = getattr(config, "num_attention_heads", None) or 1
     width = getattr(config, "head_dim", None) or hidden // heads
     stored_heads = getattr(config, "num_key_value_heads", None) or heads
-    cache = 2 * config.num_hidden_layers * stored_heads * width * (prompt_tokens + new_tokens)
+    cache = config.num_hidden_layers * stored_heads * width * (prompt_tokens + new_tokens)
     reading_prompt = prompt_tokens * (16 * hidden + 3 * heads * prompt_tokens)
-    row_bytes = (cache + reading_prompt + config.vocab_size) * model.dtype.itemsize
+    # Keys are stored in float32, and values in the model's dtype.
+    row_bytes = 4 * (cache + reading_prompt + config.vocab_size) + model.dtype.itemsize * cache
     devices = {parameter.device for parameter in model.parameters()}
     free = min(map(free_bytes, devices)) * len(devices)
     # A GPU that runs out raises an error that we recover from; a CPU's process is just killed.

@@ -1,11 +1,14 @@
 """Loading a checkpoint's parts through transformers, with its failures put in plain words."""
 
+import gc
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
@@ -13,6 +16,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from harness.errors import HarnessError
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import is_out_of_memory
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ class Loader:
 
     def tokenizer(self) -> Any:
         holder = self._holder_of("tokenizer_config.json")
-        tokenizer = self._load(AutoTokenizer, holder)
+        tokenizer = self._load(AutoTokenizer, holder, mistral_format=False)
         # With no vocabulary file, transformers builds an empty tokenizer rather than fail.
         if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:
             raise HarnessError(
@@ -52,6 +57,9 @@ class Loader:
             return json.loads(path.read_bytes()).get("eos_token_id") if path else None
 
     def model(self, device: str, dtype: str, vocabulary: int) -> Any:
+        # An earlier model's hooks form cycles, and its memory would count as taken.
+        gc.collect()
+        torch.cuda.empty_cache()
         base = self.checkpoint.base
         model, report = self._load(
             AutoModelForCausalLM,
@@ -67,6 +75,8 @@ class Loader:
                 f"{self.checkpoint.name} lacks weights such as {min(report['missing_keys'])}, "
                 "which would be left random. Save the whole model again."
             )
+        if device == "cuda" and {"cpu", "disk"} & {*getattr(model, "hf_device_map", {}).values()}:
+            log.warning("The model doesn't fit on the GPUs, so sampling will be very slow.")
         return self._with_adapter(model, vocabulary) if base else model
 
     def _with_adapter(self, model: Any, vocabulary: int) -> Any:

@@ -18,6 +18,8 @@ from harness.sampling.protocol import Request
 
 log = logging.getLogger(__name__)
 
+_UNANSWERED_LIMIT = 16
+
 
 class LocalSampler:
     """Draws with temperature and top-p alone: the checkpoint's generation settings are not read."""
@@ -40,12 +42,20 @@ class LocalSampler:
         engine = choose_engine(self._model, encoded[requests[0].prompt], longest)
         batch_size = self._batch_size or self._fitting_batch_size(engine, list(pending.values()))
         stops = self._codec.stop_tokens
+        answered = False
         while pending:
             batch_size = min(batch_size, len(pending))
             try:
                 for draft in decode(engine, [*pending.values()], self._sampling, stops, batch_size):
                     answer = self._codec.answer(draft.request, draft.tokens)
                     del pending[answer.key]
+                    answered |= bool(answer.text) or answer.finish == "stop"
+                    if not answered and len(requests) - len(pending) == _UNANSWERED_LIMIT:
+                        raise HarnessError(
+                            "The model spends all its tokens on reasoning, and its chat template "
+                            "has no switch for that. Serve it and pass --endpoint, where "
+                            "reasoning gets a budget of its own."
+                        )
                     yield answer
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):

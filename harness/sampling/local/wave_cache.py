@@ -17,6 +17,8 @@ _SHRINK_BELOW = 0.5
 
 @dataclass(slots=True)
 class _Layer:
+    """Keys are float32, as scores reach the hundreds, where 16 bits can't hold their fractions."""
+
     prompt_keys: Tensor  # prompts x heads, width, prompt length
     prompt_values: Tensor  # prompts x heads, prompt length, width
     padding: Tensor  # prompts x heads, 1, prompt length: 0, or -inf left of a short prompt
@@ -46,6 +48,7 @@ class WaveCache:
         self, query: Tensor, key: Tensor, value: Tensor, scale: float, cap: float | None
     ) -> Tensor:
         """Causal attention over left-padded prompts, keeping this layer's keys and values."""
+        query, key = query.float(), key.float()
         prompts, heads, length, _ = key.shape
         columns = torch.arange(length, device=key.device)
         first = torch.as_tensor(length - self._prompt_lengths, device=key.device)
@@ -63,7 +66,7 @@ class WaveCache:
         mask[:, columns, columns] = 0  # Padding attends to itself, or its softmax would be 0/0.
         grouped = query.reshape(prompts * heads, -1, length, query.shape[-1]) * scale
         scores = _capped(grouped @ layer.prompt_keys[:, None], cap) + mask[:, None]
-        mixed = scores.softmax(-1) @ layer.prompt_values[:, None]
+        mixed = scores.softmax(-1).to(value.dtype) @ layer.prompt_values[:, None]
         return mixed.view(prompts, -1, length, value.shape[-1]).transpose(1, 2)
 
     def attend(
@@ -71,6 +74,7 @@ class WaveCache:
     ) -> Tensor:
         """Attention for one new token a row. All the rows of a prompt read it in one product."""
         layer, column = self._layers[depth], self.written % _BLOCK
+        query, key = query.float(), key.float()
         rows, heads, _, width = key.shape
         if column == 0:
             layer.keys.append(key.new_zeros(self._capacity, heads, width, _BLOCK))
@@ -90,7 +94,8 @@ class WaveCache:
         on_own = [_capped(_small_products(query, keys), cap) for keys in layer.keys]
         on_own[-1] = on_own[-1][..., : column + 1]
         scores = [unseated(on_prompt), *on_own]
-        weights = torch.cat(scores, -1).softmax(-1).split([part.shape[-1] for part in scores], -1)
+        shares = torch.cat(scores, -1).softmax(-1).to(value.dtype)
+        weights = shares.split([part.shape[-1] for part in scores], -1)
         mixed = unseated(seated(weights[0].contiguous()).bmm(layer.prompt_values))
         for part, values in zip(weights[1:], layer.values, strict=True):
             mixed += _small_products(part, values)

@@ -54,7 +54,9 @@ async def recognise(client: Client, model: str | None, settings: EndpointSetting
     if server is servers.TGI:
         listed = {info["model_id"]: info}
     name, entry = _find_model(client, server, model, listed, settings.check)
-    served = Served(server, name, prices=published_prices(entry))
+    # vLLM says which checkpoint stands behind a served name.
+    weights = content_hash(entry["root"]) if entry.get("root") not in (None, name) else None
+    served = Served(server, name, fingerprint=weights, prices=published_prices(entry))
     if server is servers.TGI:
         slots = min(info.get("max_concurrent_requests") or 128, 128)
         served = replace(served, revision=info.get("model_sha"), slots=slots)

@@ -29,12 +29,17 @@ class RemoteSampler:
             raise HarnessError(
                 f"{self.terms.model} spent its {self.terms.most_tokens(request):,} tokens on "
                 "reasoning before it had answered. Switch reasoning off on the server, or pass "
-                f"--reasoning-tokens {2 * budget or REASONING_TOKENS}."
+                + (
+                    f"--reasoning-tokens {2 * budget}."
+                    if budget
+                    else f"--reasoning-tokens {REASONING_TOKENS}, and a new --out."
+                )
             )
         return answer_from(reply, request.prompt_id, request.sample, request.max_new_tokens)
 
     async def ask(self, request: Request) -> Reply:
         route, body = self.terms.write(request)
+        self.client.throttle.expect(self.terms.most_tokens(request))
         return await self.meter.pay(
             request.prompt,
             self.terms.most_tokens(request),

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from harness.endpoints.address import Address, find_address
 from harness.endpoints.client import connect
 from harness.errors import HarnessError
-from harness.runs.records import Origin, Sampling, Style
+from harness.runs.records import Origin, Sampling, Style, content_hash
 from harness.sampling.protocol import PromptText, Request, Session
 from harness.sampling.remote.check import CHECK_REQUESTS, Check
 from harness.sampling.remote.cost import Meter, Prices, rough_tokens
@@ -33,12 +33,14 @@ class RemoteSource:
 
     @property
     def origin(self) -> Origin:
-        served = self.served
+        served, path = self.served, self.address.api_path
+        # What is hidden in a path may be a checkpoint's name, and not a key.
+        hidden = not self.address.public.endswith(path)
         return Origin(
             model=served.model,
             backend=served.server.name,
             revision=served.revision,
-            fingerprint=served.fingerprint,
+            fingerprint=content_hash([served.fingerprint, path]) if hidden else served.fingerprint,
             style=self.choice.style,
             chat_template_hash=served.template_hash if self.choice.style == "chat" else None,
             dtype=served.dtype,
