@@ -1,5 +1,7 @@
 """Keys and values for one wave: each prompt's are stored once, and each row adds its own."""
 
+import math
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -77,8 +79,8 @@ class WaveCache:
         query, key = query.float(), key.float()
         rows, heads, _, width = key.shape
         if column == 0:
-            layer.keys.append(key.new_zeros(self._capacity, heads, width, _BLOCK))
-            layer.values.append(value.new_empty(self._capacity, heads, _BLOCK, value.shape[-1]))
+            layer.keys.append(_new_block(key, self._capacity, heads, width, _BLOCK))
+            layer.values.append(_new_block(value, self._capacity, heads, _BLOCK, value.shape[-1]))
         layer.keys[-1][:rows, :, :, column] = key[:, :, 0]
         layer.values[-1][:rows, :, column] = value[:, :, 0]
         query = query.reshape(rows * heads, -1, width) * scale
@@ -115,7 +117,8 @@ class WaveCache:
                     if len(moved):
                         block[targets] = block[sources]
                     if rows <= len(block) * _SHRINK_BELOW:
-                        blocks[number] = block[:rows].clone()
+                        blocks[number] = _new_block(block, rows, *block.shape[1:])
+                        blocks[number].copy_(block[:rows])
 
     def _seating(self, heads: int, device: torch.device) -> tuple[Tensor, Tensor]:
         """Indices from (row, head) order to (prompt, head, seat) order and back.
@@ -135,6 +138,14 @@ class WaveCache:
                 torch.from_numpy(by_row).to(device),
             )
         return self._seatings[heads, device]
+
+
+def _new_block(like: Tensor, *shape: int) -> Tensor:
+    if not like.is_cpu:
+        return like.new_zeros(shape)
+    # Straight from the system: among short-lived tensors, blocks fragment the heap by gigabytes.
+    pages = mmap.mmap(-1, math.prod(shape) * like.itemsize, access=mmap.ACCESS_COPY)
+    return torch.frombuffer(pages, dtype=like.dtype).view(shape)
 
 
 def _capped(scores: Tensor, cap: float | None) -> Tensor:
