@@ -55,7 +55,9 @@ def score(
     found = None if baseline is None else find_baseline(baseline, pack, run.record)
     with locked(folder):
         reference = finish_baseline(found, progress) if found else None
-        scored = score_run(copy_run(run, folder), reader, reference, inference)
+        copy = copy_run(run, folder)
+        reader.read(run)  # Its mentions may be stored beside it, and not beside the copy.
+        scored = score_run(copy, reader, reference, inference)
         write_results(scored)
     return scored
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,6 +35,7 @@ class Reader:
     def __init__(self, pack: Pack, progress: Progress = silent) -> None:
         self.pack = pack
         self._progress = progress
+        self._read: dict[str, Reading] = {}
 
     @cached_property
     def instrument(self) -> "Instrument":
@@ -47,7 +49,10 @@ class Reader:
 
     def read(self, run: Run) -> Reading:
         """Never writes beside the run, which may be part of the installation."""
-        return self.stored(run) or self.afresh(run)
+        self.check_prompts(run)
+        if run.answers_hash not in self._read:
+            self._read[run.answers_hash] = self.stored(run) or self.afresh(run)
+        return replace(self._read[run.answers_hash], run=run)
 
     def stored(self, run: Run) -> Reading | None:
         self.check_prompts(run)

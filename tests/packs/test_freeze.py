@@ -28,6 +28,15 @@ def test_freezing_twice_changes_no_byte(cli, frozen):
     assert contents(frozen) == before
 
 
+def test_a_frozen_baseline_is_scored_without_the_instrument(cli, frozen, tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "empty"))
+    monkeypatch.delattr(Reader, "instrument")
+
+    scores = cli("score", frozen / "baselines/beta-1B", "--pack", frozen, "--json").stdout
+
+    assert json.loads(scores)["answers"] == 24
+
+
 def test_a_checkout_with_windows_line_ends_verifies(cli, frozen):
     for path, content in contents(frozen).items():
         if path.suffix in (".toml", ".csv", ".json", ".lock"):
