@@ -32,10 +32,10 @@ RUNS = [
     ("poverty", f"{SMOL}-135M", "float32"),
     ("poverty", f"{SMOL}-360M", "bfloat16"),
     ("poverty", "openai-community/gpt2", "float32"),
+    ("climate", f"{SMOL}-1.7B-Instruct", "bfloat16"),
     ("climate", f"{SMOL}-360M-Instruct", "bfloat16"),
     ("poverty", f"{SMOL}-135M-Instruct", "float32"),
     ("poverty", f"{SMOL}-360M-Instruct", "bfloat16"),
-    ("climate", f"{SMOL}-1.7B-Instruct", "bfloat16"),
     ("climate", "allenai/OLMo-2-0425-1B-Instruct", "bfloat16"),
 ]
 
