@@ -35,7 +35,7 @@ class Reader:
     def __init__(self, pack: Pack, progress: Progress = silent) -> None:
         self.pack = pack
         self._progress = progress
-        self._read: dict[str, Reading] = {}
+        self._by_answers: dict[str, Reading] = {}
 
     @cached_property
     def instrument(self) -> "Instrument":
@@ -50,9 +50,9 @@ class Reader:
     def read(self, run: Run) -> Reading:
         """Never writes beside the run, which may be part of the installation."""
         self.check_prompts(run)
-        if run.answers_hash not in self._read:
-            self._read[run.answers_hash] = self.stored(run) or self.afresh(run)
-        return replace(self._read[run.answers_hash], run=run)
+        if run.answers_hash not in self._by_answers:
+            self._by_answers[run.answers_hash] = self.stored(run) or self.afresh(run)
+        return replace(self._by_answers[run.answers_hash], run=run)
 
     def stored(self, run: Run) -> Reading | None:
         self.check_prompts(run)
