@@ -1,5 +1,6 @@
 import pytest
 
+from tests.browser import browser as browser
 from tests.report.made_up import make_pack
 
 

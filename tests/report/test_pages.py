@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 
 import pytest
 
@@ -14,19 +13,6 @@ from tests.report.made_up import USUAL, make_pack, make_run, scored
 MARKUP = "<img src=x onerror=alert(1)>"
 TOPIC = f"={MARKUP}\"'{{{{7*7}}}}"
 MODEL = f"@</svg></title>{MARKUP}"
-QUIET = ["background-networking", "component-update", "sync", "quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{feature}" for feature in QUIET]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture(scope="module")
