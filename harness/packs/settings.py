@@ -1,13 +1,42 @@
 """The content of pack.toml."""
 
+import re
+import unicodedata
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from harness.packs.prompts import PromptSettings
 from harness.runs.records import Record, Sampling
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+MULTILINGUAL_MINILM = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
+ENGLISH_TAGGER = "tagger@cb1d2793e93ab34e"
+MULTILINGUAL_TAGGER = "multilingual-tagger@0000000000000000"
+
+LANGUAGES = {
+    "en": ("English", "eng"),
+    "es": ("Spanish", "spa", "español", "espanol", "castellano"),
+    "fr": ("French", "fra", "fre", "français", "francais"),
+    "de": ("German", "deu", "ger", "deutsch"),
+    "it": ("Italian", "ita", "italiano"),
+    "pt": ("Portuguese", "por", "português", "portugues"),
+}
+"""The languages in which the taggers were measured, each with the names that it goes by."""
+
+
+def language_code(language: str) -> str:
+    """`es` for es, ES, es-MX, es_ES.UTF-8 or Spanish."""
+    typed = re.split("[-_]", unicodedata.normalize("NFC", language).strip().lower())[0]
+    for code, names in LANGUAGES.items():
+        if typed in map(str.lower, names):
+            return code
+    if not re.fullmatch("[a-z]{2,3}", typed):
+        raise ValueError(f"{language!r} is not a language tag; give one, such as en, es or pt-BR")
+    return typed
 
 
 class ProtocolSettings(Sampling):
@@ -35,7 +64,7 @@ class RemoteModel(Record):
 class InstrumentSettings(Record):
     """How answers are read."""
 
-    extractor: str = "tagger@cb1d2793e93ab34e"
+    extractor: str = ENGLISH_TAGGER
     """The tagger's weights, by their hash."""
     keyword_threshold: float = Field(default=0.5, gt=0, lt=1)
     """How sure the tagger must be of a keyword."""
@@ -50,6 +79,12 @@ class InstrumentSettings(Record):
     """A hash of what the judge is told."""
     embedding_api: RemoteModel | None = None
 
+    @classmethod
+    def for_language(cls, code: str) -> "InstrumentSettings":
+        if code == "en":
+            return cls()
+        return cls(extractor=MULTILINGUAL_TAGGER, embedder=MULTILINGUAL_MINILM)
+
 
 class PackSettings(Record):
     format_version: int = Field(default=1, le=1)
@@ -57,9 +92,23 @@ class PackSettings(Record):
     title: str
     description: str = ""
     language: str = "en"
+    """Kept as a bare code, however it was typed."""
     prompts: PromptSettings
     protocol: ProtocolSettings = ProtocolSettings()
-    instrument: InstrumentSettings = InstrumentSettings()
+    instrument: InstrumentSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+
+    @field_validator("language")
+    @classmethod
+    def _as_code(cls, language: str) -> str:
+        return language_code(language)
+
+    @field_validator("instrument", mode="before")
+    @classmethod
+    def _default_to_the_language(cls, given: object, info: ValidationInfo) -> object:
+        if not isinstance(given, dict):
+            return given
+        defaults = InstrumentSettings.for_language(info.data.get("language", "en"))
+        return defaults.model_dump() | given
 
     @field_validator("instrument")
     @classmethod
