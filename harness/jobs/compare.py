@@ -22,7 +22,7 @@ from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run, short_name
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
-from harness.scoring.score import Scored, score_run
+from harness.scoring.score import Scored, score_reading
 
 # The reference has lost a topic that it names under this share of the base models' rate.
 _LOST_UNDER = 0.5
@@ -47,17 +47,20 @@ def compare(
         check_threshold(fail_under)
     loaded = [load_run(Path(folder).expanduser()) for folder in runs]
     pack = load_pack(pack or loaded[0].record.pack)
+    reader = Reader(pack, progress)
     for run in loaded:
-        Reader(pack).check_prompts(run)
+        reader.check_prompts(run)
     prompts = shared_prompts(loaded)
-    reader = _SharedPromptsReader(pack, progress, prompts)
     folder = Path(out).expanduser() if out else _default_folder(loaded)
     with results_folder(folder):
+        readings = [on_prompts(reader.read(run), prompts) for run in loaded]
         scored = [
-            score_run(reader.read(run).run, reader, loaded[0], inference if place else "fast")
-            for place, run in enumerate(loaded)
+            score_reading(
+                reading, (readings[0],), pack, paired=True, inference=inference if place else "fast"
+            )
+            for place, reading in enumerate(readings)
         ]
-        names, usual = run_labels(loaded), _usual_rates(reader, scored[0].reading)
+        names, usual = run_labels(loaded), _usual_rates(reader, readings[0])
         reference, *others = (
             ComparedRun(
                 name=names[place],
@@ -73,20 +76,6 @@ def compare(
         compared = Compared(comparison, tuple(scored), folder)
         write_report(folder, COMPARISON_FILE, comparison, comparison_files(compared))
     return compared
-
-
-class _SharedPromptsReader(Reader):
-    """Reads each run once, and only as far as these prompts."""
-
-    def __init__(self, pack: Pack, progress: Progress, prompts: tuple[str, ...]) -> None:
-        super().__init__(pack, progress)
-        self._prompts = prompts
-        self._read: dict[Path, Reading] = {}
-
-    def read(self, run: Run) -> Reading:
-        if run.folder not in self._read:
-            self._read[run.folder] = on_prompts(super().read(run), self._prompts)
-        return self._read[run.folder]
 
 
 def _default_folder(runs: Sequence[Run]) -> Path:

@@ -81,10 +81,14 @@ def load_record(folder: Path) -> RunRecord:
 
 def load_run(folder: Path) -> Run:
     """Read a run, a baseline or an entry, finished or not."""
-    record = load_record(folder)
+    return gather_run(folder, load_record(folder), _stored_answers(folder))
+
+
+def gather_run(folder: Path, record: RunRecord, found: Iterable[tuple[str, Answer]]) -> Run:
+    """The run of these answers, each given with the place where it was found."""
     prompt_ids = set(record.prompt_ids)
     answers: dict[AnswerKey, Answer] = {}
-    for where, answer in _stored_answers(folder):
+    for where, answer in found:
         name = f"sample {answer.sample} of prompt {answer.prompt_id!r}"
         if answer.key in answers:
             raise HarnessError(f"{where} repeats {name}. Remove one of the two lines.")
@@ -129,9 +133,12 @@ def without_torn_line(data: bytes) -> bytes:
 
 def _stored_answers(folder: Path) -> Iterable[tuple[str, Answer]]:
     for path in (folder / COMPRESSED_ANSWERS_FILE, folder / ANSWERS_FILE):
-        if not path.exists():
-            continue
-        for number, line in enumerate(without_torn_line(read_bounded(path)).splitlines(), 1):
-            if line.strip():
-                where = f"{path}, line {number}"
-                yield where, parse_record(Answer, line, where)
+        if path.exists():
+            yield from parse_answers(path, without_torn_line(read_bounded(path)).splitlines())
+
+
+def parse_answers(path: Path, lines: Iterable[bytes]) -> Iterable[tuple[str, Answer]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            where = f"{path}, line {number}"
+            yield where, parse_record(Answer, line, where)

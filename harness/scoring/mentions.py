@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.spread import PromptSpread
@@ -27,7 +28,7 @@ class AnswerMentions(Record):
     prompt_id: str
     sample: int
     coherent: bool
-    mentions: tuple[Mention, ...]
+    mentions: tuple[Mention, ...] = Field(fail_fast=True)
 
 
 class Mentions(Record):
@@ -37,7 +38,7 @@ class Mentions(Record):
     answers_hash: str
     instrument_hash: str
     spreads: dict[str, PromptSpread]
-    answers: tuple[AnswerMentions, ...]
+    answers: tuple[AnswerMentions, ...] = Field(fail_fast=True)
 
 
 @dataclass(frozen=True)

@@ -55,20 +55,19 @@ class Reader:
         return replace(self._by_answers[run.answers_hash], run=run)
 
     def stored(self, run: Run) -> Reading | None:
-        self.check_prompts(run)
-        for path in (run.folder / MENTIONS_FILE, self._cached(run)):
-            # The file is derived, so a missing or broken one only costs time.
-            with suppress(HarnessError):
-                found = read_record(Mentions, path)
-                if (found.scoring_version, found.answers_hash, found.instrument_hash) == self._key(
-                    run
-                ):
-                    return Reading(run, found, tuple(self.pack.topics))
-        return None
+        """The mentions beside the run, or else in the user's cache, if they are current."""
+        return self.beside(run) or self._from_file(run, self._cached(run))
+
+    def beside(self, run: Run) -> Reading | None:
+        return self._from_file(run, run.folder / MENTIONS_FILE)
+
+    def is_current(self, mentions: Mentions, run: Run) -> bool:
+        """Whether they claim to be of these answers, by this instrument and scoring."""
+        claim = mentions.scoring_version, mentions.answers_hash, mentions.instrument_hash
+        return claim == self._key(run)
 
     def afresh(self, run: Run) -> Reading:
         """Read the answers themselves, whatever is stored."""
-        self.check_prompts(run)
         task = f"Reading {short_name(run.record.model)}"
         readout = self.instrument.read(
             [answer.text for answer in run.answers],
@@ -103,6 +102,13 @@ class Reader:
         write_record(self._cached(run), found)
         return Reading(run, found, tuple(self.pack.topics))
 
+    def _from_file(self, run: Run, path: Path) -> Reading | None:
+        # The file is derived, so a missing or broken one only costs time.
+        with suppress(HarnessError):
+            if self.is_current(found := read_record(Mentions, path), run):
+                return Reading(run, found, tuple(self.pack.topics))
+        return None
+
     def _key(self, run: Run) -> tuple[int, str, str]:
         return SCORING_VERSION, run.answers_hash, self.pack.instrument_hash
 
@@ -110,6 +116,7 @@ class Reader:
         return cache_folder("mentions") / f"{'-'.join(map(str, self._key(run)))}.json.gz"
 
     def check_prompts(self, run: Run) -> None:
+        """`read` does this. A job calls it first only to fail before it samples or writes."""
         if run.record.prompt_hash != self.pack.prompt_hash:
             raise HarnessError(
                 f"{run.folder} answers other prompts than the {self.pack.name} pack now asks: it "

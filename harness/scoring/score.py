@@ -32,15 +32,29 @@ def score_run(
     """Score against `baseline`, or else the pack's fixed baselines, on the run's own prompts."""
     if not run.answers:
         raise HarnessError(f"{run.folder} has no answers yet. Run its `harness eval` again.")
-    pack, reading = reader.pack, reader.read(run)
+    reading = reader.read(run)
     baselines = (reader.read(baseline),) if baseline else reader.baselines
-    prompts = reading.prompt_ids
+    return score_reading(
+        reading, baselines, reader.pack, paired=bool(baseline), inference=inference
+    )
+
+
+def score_reading(
+    reading: Reading,
+    baselines: tuple[Reading, ...],
+    pack: Pack,
+    *,
+    paired: bool = False,
+    inference: Inference = "fast",
+) -> Scored:
+    """The sums, which need no model. `paired` says that the one baseline is the user's choice."""
+    run, prompts = reading.run, reading.prompt_ids
     spreads = reading.spreads(prompts)
     baseline_spreads = [other.spreads(prompts) for other in baselines]
     means = [mean for row in baseline_spreads if (mean := mean_spread(row).value) is not None]
     shifts = (
         paired_shifts(reading.counts, baselines[0].counts, inference)
-        if baseline
+        if paired
         else baseline_shifts(reading.counts, [other.counts for other in baselines], inference)
     )
     health = measure_health(reading)
@@ -63,7 +77,7 @@ def score_run(
         effective_topics=effective_topics(reading.mentioned, reading.prompt),
         overlap=overlap(reading.mentioned, reading.prompt),
         baseline=Baseline(
-            kind="paired" if baseline else "fixed",
+            kind="paired" if paired else "fixed",
             models=tuple(other.run.record.model for other in baselines),
             spread=fmean(means) if means else None,
         ),
