@@ -17,8 +17,9 @@ from huggingface_hub.errors import (
 
 from harness.errors import HarnessError
 from harness.runs.records import content_hash
+from harness.sampling.local.hub import hub_or_cache
 
-_MODEL_CONFIG = "config.json"
+MODEL_CONFIG = "config.json"
 _ADAPTER_CONFIG = "adapter_config.json"
 _SHAPING_FILES = (
     *("*.safetensors", "*model*.bin", "*.index.json", "*config.json", "*.py"),
@@ -48,13 +49,13 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
     if local and revision is not None:
         raise HarnessError(f"{model} is a folder, which has no revisions. Leave out --revision.")
     name = str(folder.resolve()) if local else model
-    config = _find_file(name, revision, _MODEL_CONFIG)
+    config = _find_file(name, revision, MODEL_CONFIG)
     # transformers applies an adapter that lies beside a full model by itself.
     adapter = None if config else _find_file(name, revision, _ADAPTER_CONFIG)
     found = config or adapter
     if found is None:
         raise HarnessError(
-            f"{model} has neither a {_MODEL_CONFIG} nor an {_ADAPTER_CONFIG}. Name a model in "
+            f"{model} has neither a {MODEL_CONFIG} nor an {_ADAPTER_CONFIG}. Name a model in "
             "transformers format, such as a folder written by save_pretrained. "
             "For GGUF, serve the file and pass --endpoint."
         )
@@ -93,7 +94,8 @@ def _find_file(name: str, revision: str | None, filename: str) -> Path | None:
         path = Path(name, filename)
         return path if path.is_file() else None
     try:
-        return Path(hf_hub_download(name, filename, revision=revision))
+        with hub_or_cache(name):
+            return Path(hf_hub_download(name, filename, revision=revision))
     except RemoteEntryNotFoundError:
         return None
     except GatedRepoError as error:
@@ -126,5 +128,5 @@ def _is_cached(name: str, revision: str | None) -> bool:
     """Offline, a file that a cached model lacks is simply absent."""
     return any(
         isinstance(try_to_load_from_cache(name, config, revision=revision), str)
-        for config in (_MODEL_CONFIG, _ADAPTER_CONFIG)
+        for config in (MODEL_CONFIG, _ADAPTER_CONFIG)
     )

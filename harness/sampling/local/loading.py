@@ -16,6 +16,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from harness.errors import HarnessError
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import is_out_of_memory
+from harness.sampling.local.hub import hub_or_cache
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +85,7 @@ class Loader:
 
         if vocabulary > model.get_input_embeddings().num_embeddings:
             model.resize_token_embeddings(vocabulary, mean_resizing=False)
-        with self._explained():
+        with self._explained(), hub_or_cache(self.checkpoint.name):
             adapted = PeftModel.from_pretrained(
                 model, self.checkpoint.name, revision=self.checkpoint.revision
             )
@@ -96,7 +97,7 @@ class Loader:
         return own.base if own.base and not own.file(filename) else own
 
     def _load(self, auto_class: Any, checkpoint: Checkpoint, **options: Any) -> Any:
-        with self._explained():
+        with self._explained(), hub_or_cache(checkpoint.name):
             return auto_class.from_pretrained(
                 checkpoint.name,
                 revision=checkpoint.revision,
