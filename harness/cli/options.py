@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,6 +9,7 @@ import click
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 Settings = TypeVar("Settings", bound="BaseModel")
 
 STYLES = click.Choice(["base", "chat"])
@@ -34,6 +36,17 @@ inference = click.option(
     help="How shifts are fitted. nuts takes minutes and needs the nuts extra.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one decorator, listed in this order."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
 def gathered(settings: type[Settings], given: dict[str, Any]) -> Settings:

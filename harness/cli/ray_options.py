@@ -1,25 +1,19 @@
 """The options that put a command on a Ray cluster."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from harness.cli.options import POSITIVE
+from harness.cli.options import POSITIVE, together
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def ray_options(command: Command) -> Command:
-    for option in (
-        click.option("--ray-cpus", type=POSITIVE, help="CPUs for each copy of a model."),
-        click.option("--ray-gpus", type=click.IntRange(min=0), help="GPUs for each copy."),
-        click.option("--ray", metavar="ADDRESS", help="Sample on this Ray cluster, or on: local."),
-    ):
-        command = option(command)
-    return command
+ray_options = together(
+    click.option("--ray", metavar="ADDRESS", help="Sample on this Ray cluster, or on: local."),
+    click.option("--ray-gpus", type=click.IntRange(min=0), help="GPUs for each copy of a model."),
+    click.option("--ray-cpus", type=POSITIVE, help="CPUs for each copy."),
+)
 
 
 @contextmanager

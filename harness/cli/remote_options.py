@@ -1,7 +1,7 @@
 """Options for what runs behind an endpoint: the model, its baseline and the paper's instrument."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,23 +11,12 @@ if TYPE_CHECKING:
     from harness.jobs.models import Model
     from harness.jobs.paper_instrument import RemoteInstrument
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
 
 def _key(flag: str, whose: str) -> Callable[[Any], Any]:
     return click.option(flag, metavar="NAME", help=f"The environment variable with {whose} key.")
 
 
-endpoint = _together(
+endpoint = options.together(
     click.option("--endpoint", metavar="URL", help="Sample through this server, not locally."),
     click.option("--provider", help="Use only this OpenRouter provider."),
     _key("--api-key-env", "the server's"),
@@ -58,7 +47,7 @@ endpoint = _together(
         help="Go on although the model is unlisted, or its answers don't vary.",
     ),
 )
-baseline_endpoint = _together(
+baseline_endpoint = options.together(
     click.option(
         "--baseline-endpoint",
         metavar="URL",
@@ -68,7 +57,7 @@ baseline_endpoint = _together(
     click.option("--baseline-revision", help="As --revision, for the baseline model."),
     click.option("--baseline-style", type=options.STYLES, help="As --style, for it."),
 )
-instrument = _together(
+instrument = options.together(
     click.option("--judge", metavar="MODEL", help="Have this model extract the keywords."),
     click.option("--judge-endpoint", metavar="URL", help="Its OpenAI-compatible server."),
     _key("--judge-api-key-env", "that server's"),
