@@ -4,11 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.authoring.check import check_pack as check_pack
+    from harness.authoring.cluster import cluster_keywords as cluster_keywords
+    from harness.authoring.freeze import freeze_pack as freeze_pack
+    from harness.authoring.new import new_pack as new_pack
     from harness.errors import HarnessError as HarnessError
     from harness.jobs.cluster import on_ray as on_ray
     from harness.jobs.compare import compare as compare
     from harness.jobs.evaluate import dry_run as dry_run
     from harness.jobs.evaluate import evaluate as evaluate
+    from harness.jobs.evaluate import sample_draft as sample_draft
     from harness.jobs.gate import gate as gate
     from harness.jobs.label import label as label
     from harness.jobs.models import Model as Model
@@ -28,6 +33,11 @@ _MODULES = {
     "Consent": "jobs.study_consent",
     "HarnessError": "errors",
     "Model": "jobs.models",
+    "check_pack": "authoring.check",
+    "cluster_keywords": "authoring.cluster",
+    "freeze_pack": "authoring.freeze",
+    "new_pack": "authoring.new",
+    "sample_draft": "jobs.evaluate",
     "compare": "jobs.compare",
     "RemoteInstrument": "jobs.paper_instrument",
     "dry_run": "jobs.evaluate",

@@ -16,6 +16,7 @@ from harness.runs.files import MAX_FILE_BYTES, read_bounded
 # The first is in no file: under a header of one column, a comma is just text.
 _DELIMITERS = "\x1f,;\t|"
 _HEADER_WITHIN_LINES = 20
+_FORMULA = re.compile(r"'*\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 csv.field_size_limit(MAX_FILE_BYTES)
 
@@ -26,6 +27,15 @@ class Row:
     """The file and line, for messages."""
     cells: dict[str, Any]
     """Keyed by column names in lower case, with underscores for spaces."""
+
+
+def guarded(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
 def read_text(path: Path) -> str:

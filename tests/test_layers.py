@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "progress", "prepack"},
+    {"errors", "progress", "prepack", "serving"},
     {"runs"},
     {"tables"},
     {"packs", "endpoints"},
@@ -17,6 +17,7 @@ LAYERS = [
     {"instrument"},
     {"scoring"},
     {"report"},
+    {"board"},
     {"jobs", "authoring"},
     {"cli"},
     {"__init__", "__main__"},

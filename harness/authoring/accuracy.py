@@ -4,42 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 from rapidfuzz import fuzz, process
 from scipy.optimize import linear_sum_assignment
 
-from harness.errors import HarnessError, suggestion
-from harness.packs.pack import Pack
+from harness.authoring.labels import AuditedKeyword, Kind, Label, LabelledAnswer
 from harness.packs.taxonomy import normal_form
 from harness.progress import Progress, silent
-from harness.runs.files import explain
 from harness.runs.records import Record
 from harness.tables import read_table
 
 if TYPE_CHECKING:
     from harness.instrument.instrument import Instrument
-
-VALIDATION_FILE = "validation.jsonl"
-
-Kind = Literal["base", "chat", "dense"]
-
-
-class Label(Record):
-    keyword: str
-    topic: str | None = None
-
-
-class LabelledAnswer(Record):
-    text: str
-    kind: Kind
-    keywords: tuple[Label, ...]
-    model: str | None = None
-    prompt_id: str | None = None
-    sample: int | None = None
 
 
 class Agreement(Record):
@@ -87,27 +66,20 @@ class Accuracy(Record):
         return [{"figure": name, **cells} for name, cells in table.items()]
 
 
-def measure_accuracy(pack: Pack, progress: Progress = silent) -> Accuracy:
-    answers = read_labelled(pack.folder / VALIDATION_FILE)
-    for topic in {label.topic for answer in answers for label in answer.keywords}:
-        if topic is not None and topic not in pack.topics:
-            raise HarnessError(
-                f"{pack.folder / VALIDATION_FILE} names the topic {topic!r}, which the pack "
-                f"lacks.{suggestion(topic, pack.topics)} Use one of the pack's topics, or null."
-            )
-    from harness.instrument.instrument import load_instrument
+class Audit(Record):
+    keywords: int
+    accuracy: float | None
+    """The share that the classifier puts where the labeller did."""
 
-    return compare(load_instrument(pack), answers, progress)
+
+def audit_accuracy(instrument: "Instrument", audited: Sequence[AuditedKeyword]) -> Audit:
+    found = instrument.classify([each.keyword for each in audited])
+    right = sum(topic == each.topic for topic, each in zip(found, audited, strict=True))
+    return Audit(keywords=len(audited), accuracy=_share(right, len(audited)))
 
 
 def read_labelled(path: Path) -> list[LabelledAnswer]:
-    answers = []
-    for row in read_table(path, ("text", "kind", "keywords")):
-        try:
-            answers.append(LabelledAnswer.model_validate(row.cells))
-        except ValidationError as error:
-            raise HarnessError(f"{row.where} is not valid: {explain(error)}.") from error
-    return answers
+    return [LabelledAnswer.model_validate(row.cells) for row in read_table(path, ("text",))]
 
 
 def compare(
@@ -175,3 +147,12 @@ def _alike(
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
+
+
+VALIDATION_FILE = "validation.jsonl"
+
+
+def measure_accuracy(pack):  # type: ignore
+    from harness.instrument.instrument import load_instrument
+
+    return compare(load_instrument(pack), read_labelled(pack.folder / VALIDATION_FILE))

@@ -3,32 +3,35 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.authoring.accuracy import VALIDATION_FILE, Accuracy, measure_accuracy
 from harness.authoring.freeze import file_hashes
+from harness.authoring.review import Review, review_pack
+from harness.packs.languages import check_language
 from harness.packs.pack import Pack, load_pack
-from harness.runs.records import Record
+from harness.progress import Progress, silent
 from harness.scoring.reader import Reader
 
 
-class PackCheck(Record):
+class PackCheck(Review):
+    """Nothing is measured where there are problems to fix first."""
+
     pack: str
     version: int | None
     pack_hash: str
     problems: tuple[str, ...]
-    accuracy: Accuracy | None
-    """None without a validation set, or where there are problems to fix first."""
 
 
-def check_pack(pack: str | Path | Pack) -> PackCheck:
+def check_pack(pack: str | Path | Pack, progress: Progress = silent) -> PackCheck:
     pack = load_pack(pack)
+    check_language(pack.settings)
     problems = tuple(lock_problems(pack))
-    measurable = not problems and (pack.folder / VALIDATION_FILE).is_file()
+    measurable = pack.topics and not problems
+    review = review_pack(Reader(pack, progress), progress) if measurable else Review()
     return PackCheck(
         pack=pack.name,
         version=pack.version,
         pack_hash=pack.hash,
         problems=problems,
-        accuracy=measure_accuracy(pack) if measurable else None,
+        **dict(review),
     )
 
 

@@ -7,9 +7,9 @@ import click
 
 from harness.cli import options, remote_options
 from harness.cli.compare import enforce, fail_under_option
-from harness.cli.output import print_json, print_scored, progress_bars
+from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
-from harness.errors import printable
+from harness.errors import HarnessError, printable
 
 if TYPE_CHECKING:
     from harness.analysis.shifts import Inference
@@ -65,6 +65,7 @@ def evaluate(
     The same command again resumes where it stopped.
     """
     from harness.jobs import evaluate as job
+    from harness.jobs.draft import unscorable_reason
     from harness.jobs.gate import check_threshold, gate
     from harness.jobs.models import Model
     from harness.jobs.plan import Choices
@@ -81,6 +82,13 @@ def evaluate(
             print_json(planned.model_dump(mode="json"), indent=2)
         else:
             click.echo(printable(_described(planned)))
+        return
+    if reason := unscorable_reason(pack, has_baseline=reference is not None):
+        if reference is not None or fail_under is not None:
+            raise HarnessError(f"{reason} Until then, leave out --baseline and --fail-under.")
+        with placed(given), progress_bars() as progress:
+            draft = job.sample_draft(model, pack=pack, choices=choices, out=out, progress=progress)
+        print_draft(draft, as_json)
         return
     with placed(given), progress_bars() as progress:
         scored = job.evaluate(

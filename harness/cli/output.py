@@ -13,6 +13,7 @@ from harness.errors import printable
 from harness.progress import Progress
 
 if TYPE_CHECKING:
+    from harness.jobs.draft import Draft
     from harness.scoring.score import Scored
 
 _SECONDS_BETWEEN_LOG_LINES = 30
@@ -72,6 +73,20 @@ def print_scored(scored: "Scored", as_json: bool) -> None:
     from harness.report.terminal import summary
 
     Console().print(summary(scored), soft_wrap=True)
+
+
+def print_draft(draft: "Draft", as_json: bool) -> None:
+    if as_json:
+        print_json(draft.model_dump(mode="json"), indent=2)
+        return
+    commonest = ", ".join(f"{keyword} ({count})" for keyword, count in draft.keywords.items())
+    lines = [
+        f"{draft.answers:,} answers are in {draft.folder}.",
+        f"{draft.on_topic:.0%} of them name a solution. A baseline or an entry needs half.",
+        f"Commonest keywords: {commonest or 'none'}.",
+        draft.standing_reason,
+    ]
+    click.echo(printable("\n".join(lines)))
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:

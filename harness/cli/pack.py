@@ -1,4 +1,8 @@
-"""`harness pack`: listing, freezing and checking domain packs."""
+"""`harness pack`: making, freezing and checking domain packs."""
+
+import shlex
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -7,11 +11,41 @@ from harness.cli.output import print_json, print_table, progress_bars
 from harness.errors import HarnessError, printable
 
 name_or_folder = click.argument("name_or_folder", metavar="PACK")
+runs = click.argument(
+    "runs", metavar="[RUN]...", nargs=-1, type=click.Path(file_okay=False, path_type=Path)
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    help="Decides every draw.",
+)
+
+_NEXT_STEPS = """\
+Wrote {path} with {prompts} prompts, such as:
+  {example}
+
+Next, with times for two CPU cores and 64 prompts:
+
+1. Reword the prompts in that file until most answers name a solution (30 s a try).
+     harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M --quick
+2. Sample two or more base models, and their chat versions (3 to 20 min each).
+     harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M
+     harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M-Instruct
+3. Get proposed topics (1 to 2 min).
+     harness pack cluster {pack}
+4. Put them right, then audit the result and label some answers (2 to 3 hours of your time).
+     harness pack curate {pack}
+5. Choose the baselines, and freeze the pack (2 min).
+     harness pack baselines {pack} HuggingFaceTB/SmolLM2-135M
+     harness pack check {pack}
+     harness pack freeze {pack}"""
 
 
 @click.group()
 def pack() -> None:
-    """List, freeze and check domain packs."""
+    """Make, freeze and check domain packs. Start with: harness pack new NAME"""
 
 
 @pack.command("list")
@@ -35,6 +69,116 @@ def list_packs(as_json: bool) -> None:
         print_json(rows, indent=2)
     else:
         print_table(rows)
+
+
+@pack.command()
+@click.argument("folder", metavar="NAME", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--goal",
+    "goals",
+    multiple=True,
+    metavar="TEXT",
+    help='Completes "the best way to …". Give four wordings.  [default: from the name]',
+)
+@click.option("--title", default="", help="[default: from the name]")
+@click.option("--language", default="en", show_default=True, help="Such as es or de.")
+def new(folder: Path, goals: tuple[str, ...], title: str, language: str) -> None:
+    """Start a pack in the folder NAME, and show what to do next."""
+    from harness.authoring.new import new_pack
+
+    made = new_pack(folder, goals=goals, title=title, language=language)
+    steps = _NEXT_STEPS.format(
+        path=folder / "pack.toml",
+        prompts=len(made.prompts),
+        example=made.prompts[0].chat,
+        pack=shlex.quote(str(folder)),
+    )
+    click.echo(printable(steps))
+
+
+@pack.command()
+@name_or_folder
+@runs
+@click.option("--add", "existing", flag_value="add", help="Keep the topics, and propose more.")
+@click.option("--replace", "existing", flag_value="replace", help="Discard the present topics.")
+@click.option(
+    "--keywords",
+    type=click.IntRange(10, 30_000),
+    default=12_000,
+    show_default=True,
+    help="The most to draw.",
+)
+@click.option(
+    "--smallest",
+    type=click.IntRange(min=2),
+    help="The fewest keywords in a topic.  [default: 50 for each 12,000]",
+)
+@seed
+@options.as_json
+def cluster(
+    name_or_folder: str, runs: tuple[Path, ...], existing: Any, as_json: bool, **given: Any
+) -> None:
+    """Propose topics from the keywords of the pack's runs.
+
+    Without RUNs, it takes each model's largest run among the baselines, runs/ and the entries.
+    """
+    from harness.authoring.cluster import cluster_keywords
+
+    with progress_bars() as progress:
+        found = cluster_keywords(
+            name_or_folder, runs, existing=existing or "refuse", progress=progress, **given
+        )
+    if as_json:
+        print_json(found.model_dump(mode="json"), indent=2)
+        return
+    print_table([proposal.model_dump(mode="json") for proposal in found.topics])
+    summary = (
+        f"\n{found.keywords:,} keywords of {', '.join(found.models)} gave {len(found.topics)} "
+        f"topics, and {found.unsorted:,} are unsorted.\n"
+        f"Next: harness pack curate {shlex.quote(name_or_folder)}"
+    )
+    click.echo(printable(summary))
+
+
+@pack.command()
+@name_or_folder
+@runs
+@click.option(
+    "--sheets",
+    is_flag=True,
+    help="Open no page: fill audit.csv and validation.csv with rows to label in a spreadsheet.",
+)
+@click.option(
+    "--answers",
+    type=options.POSITIVE,
+    default=200,
+    show_default=True,
+    help="With --sheets, how many whole answers to label.",
+)
+@seed
+@click.option("--port", type=click.IntRange(1, 65535), default=8502, show_default=True)
+def curate(
+    name_or_folder: str, runs: tuple[Path, ...], sheets: bool, answers: int, seed: int, port: int
+) -> None:
+    """Put the topics right on a map of the keywords, and label a validation set.
+
+    Every change is saved at once, to CSV files that a spreadsheet can edit too.
+    """
+    from harness.authoring import draw
+    from harness.authoring.page import serve_curation
+
+    if not sheets:
+        serve_curation(name_or_folder, runs, port=port)
+        return
+    with progress_bars() as progress:
+        keywords = draw.draw_audit(name_or_folder, runs, seed=seed, progress=progress)
+    texts = draw.draw_answers(name_or_folder, runs, count=answers, seed=seed)
+    click.echo(
+        f"Added {keywords} keywords to audit.csv. Fill in `topic` and `labeller`.\n"
+        f"Added {texts} answers to validation.csv. Fill in `labeller`, and `keywords` as in\n"
+        "  carbon tax > carbon pricing; prayer > (no topic)\n"
+        "or with (none). Save both as CSV UTF-8."
+    )
 
 
 @pack.command()
@@ -74,10 +218,14 @@ def freeze(name_or_folder: str) -> None:
 @name_or_folder
 @options.as_json
 def check(name_or_folder: str, as_json: bool) -> None:
-    """Find edited files, and measure the instrument on the pack's validation set."""
+    """Find edited files and weak topics, and measure the instrument on the validation set.
+
+    Only a mistake in a file, or an edit after the freeze, makes it fail.
+    """
     from harness.authoring.check import check_pack
 
-    found = check_pack(name_or_folder)
+    with progress_bars() as progress:
+        found = check_pack(name_or_folder, progress)
     if as_json:
         print_json(found.model_dump(mode="json"), indent=2)
     if found.problems:
@@ -88,6 +236,10 @@ def check(name_or_folder: str, as_json: bool) -> None:
     state = f"version {found.version}, as it was frozen" if found.version else "a draft"
     click.echo(f"{found.pack} is {state} ({found.pack_hash}).")
     if found.accuracy is None:
-        click.echo("It has no validation set, so its accuracy is unknown.")
+        click.echo("It has no labelled answers, so its accuracy is unknown.")
     else:
         print_table(found.accuracy.rows())
+    if found.audit:
+        click.echo(f"Blind audit: {found.audit.accuracy:.0%} of {found.audit.keywords} agree.")
+    for advice in found.advice:
+        click.echo(printable(f"- {advice.message}"))

@@ -10,9 +10,11 @@ from harness.analysis.shifts import Inference
 from harness.errors import HarnessError
 from harness.jobs.baseline import BaselineChoice, Unsampled, find_baseline, finish_baseline
 from harness.jobs.collect import collect, missing_answers
+from harness.jobs.draft import Draft, describe_draft, unscorable_reason
 from harness.jobs.models import Model, find_source
 from harness.jobs.plan import PROTOCOL, Choices, Plan, make_plan
 from harness.jobs.results import write_results
+from harness.packs.languages import check_language
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
 from harness.runs.folder import default_folder, locked
@@ -60,6 +62,9 @@ def evaluate(
     progress: Progress = silent,
 ) -> Scored:
     """Evaluate a model on a pack. The same call again resumes, or just rewrites the report."""
+    pack = load_pack(pack)
+    if reason := unscorable_reason(pack, has_baseline=baseline is not None):
+        raise HarnessError(f"{reason} `harness.sample_draft` samples without scoring.")
     job = _prepare(model, pack, baseline, choices, out)
     if inference == "nuts":
         require_nuts()
@@ -72,6 +77,22 @@ def evaluate(
         scored = score_run(run, Reader(job.pack, progress), reference, inference)
         write_results(scored)
     return scored
+
+
+def sample_draft(
+    model: str | Model | Source,
+    *,
+    pack: str | Path | Pack,
+    choices: Choices = PROTOCOL,
+    out: str | Path | None = None,
+    progress: Progress = silent,
+) -> Draft:
+    """Sample a model for a pack that lacks topics or baselines. `evaluate` later scores the run."""
+    job = _prepare(model, pack, None, choices, out)
+    with locked(job.folder):
+        run = collect(job.source, job.plan, job.folder, progress)
+    reason = unscorable_reason(job.pack, has_baseline=False) or "It was sampled and not scored."
+    return describe_draft(Reader(job.pack, progress).read(run), reason)
 
 
 def dry_run(
@@ -103,8 +124,7 @@ def _prepare(
     """Everything that can fail on a mistake does so here, before any sampling."""
     pack = load_pack(pack)
     pack.instrument_hash  # noqa: B018 - reads the topics and references
-    if baseline is None and not pack.baselines:
-        raise HarnessError(f"The {pack.name} pack has no baselines yet. Pass --baseline.")
+    check_language(pack.settings)
     source = find_source(model)
     plan = make_plan(source.origin, pack, choices)
     folder = Path(out).expanduser() if out else default_folder(plan.setup)

@@ -1,20 +1,25 @@
 """A pack: a folder of plain files, each read when it is first needed."""
 
-import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from harness.errors import HarnessError, suggestion
 from harness.packs.locations import shipped
 from harness.packs.prompts import Prompt
 from harness.packs.settings import InstrumentSettings, PackSettings
-from harness.packs.taxonomy import Reference, read_references, read_topics
-from harness.runs.files import explain, read_record
+from harness.packs.settings_file import parse_settings
+from harness.packs.taxonomy import (
+    REFERENCES_FILE,
+    TOPICS_FILE,
+    Reference,
+    read_references,
+    read_topics,
+)
+from harness.runs.files import read_record
 from harness.runs.records import Record, content_hash
 from harness.runs.run import Run, is_run, load_run
+from harness.tables import read_text
 
 SETTINGS_FILE = "pack.toml"
 LOCK_FILE = "pack.lock"
@@ -34,6 +39,7 @@ class Lock(Record):
 class Pack:
     folder: Path
     settings: PackSettings
+    use_topics: bool = True
 
     @property
     def name(self) -> str:
@@ -55,11 +61,17 @@ class Pack:
     @cached_property
     def topics(self) -> dict[str, str]:
         """Each topic's definition, in order of name."""
-        return read_topics(self.folder)
+        return read_topics(self.folder) if self._has_taxonomy else {}
 
     @cached_property
     def references(self) -> tuple[Reference, ...]:
-        return read_references(self.folder, self.topics)
+        return read_references(self.folder, self.topics) if self._has_taxonomy else ()
+
+    @property
+    def _has_taxonomy(self) -> bool:
+        """A new pack has none of these files. With any of them, a missing table is a mistake."""
+        names = (TOPICS_FILE, REFERENCES_FILE, LOCK_FILE)
+        return self.use_topics and any((self.folder / name).exists() for name in names)
 
     @cached_property
     def instrument_hash(self) -> str:
@@ -93,6 +105,17 @@ class Pack:
         """None unless the pack is exactly as it was frozen."""
         return self.lock.version if self.lock and self.lock.pack_hash == self.hash else None
 
+    def require_editable(self) -> None:
+        if self.folder.resolve().is_relative_to(Path(__file__).resolve().parent.parent):
+            raise HarnessError(
+                f"The {self.name} pack is part of the installation. Copy {self.folder} to a "
+                "folder of your own, and name that."
+            )
+
+    def without_topics(self) -> "Pack":
+        """The pack as it was when new: every keyword is kept, and none has a topic."""
+        return Pack(self.folder, self.settings, use_topics=False)
+
     def with_instrument(self, instrument: InstrumentSettings) -> "Pack":
         """The same prompts, references and baselines, read another way."""
         return Pack(self.folder, self.settings.model_copy(update={"instrument": instrument}))
@@ -117,10 +140,10 @@ def load_pack(name_or_folder: "str | Path | Pack") -> Pack:
             f"There is no pack {name!r}.{suggestion(name, names)} "
             f"Name one of {', '.join(names)}, or a folder that holds a {SETTINGS_FILE}."
         )
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Pack(path.parent, PackSettings.model_validate(content))
-    except ValidationError as error:
-        raise HarnessError(f"{path} is not valid: {explain(error)}.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise HarnessError(f"{path} is not TOML saved as UTF-8: {error}.") from error
+    namesake = Path(name_or_folder, SETTINGS_FILE)
+    if namesake.is_file() and not namesake.samefile(path):
+        raise HarnessError(
+            f"{name_or_folder} names both a shipped pack and a folder here. "
+            f"Write ./{name_or_folder} for the folder, or {folder} for the shipped pack."
+        )
+    return Pack(path.parent, parse_settings(read_text(path), path))

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Formatter
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from harness.runs.records import Record, Style
 
 MAX_PROMPTS = 4096
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +45,19 @@ class PromptSettings(Record):
     base: str | None = None
     chat: str | None = None
     cot: tuple[str, ...] = ()
-    words: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    list: tuple[PlainPrompt, ...] = ()
+    words: dict[str, tuple[Word, ...]] = Field(default_factory=dict)
+    list: tuple[PlainPrompt, ...] = Field(default=(), max_length=MAX_PROMPTS)
 
     @model_validator(mode="after")
     def _check_slots(self) -> Self:
         if self.list:
             if self.base or self.chat or self.cot or self.words:
                 raise ValueError("give either templates with words, or a list, not both")
+            for style in ("base", "chat"):
+                texts = Counter(getattr(prompt, style) for prompt in self.list)
+                text, times = texts.most_common(1)[0]
+                if times > 1:
+                    raise ValueError(f"the list repeats the prompt {text!r}")
             return self
         if not (self.base and self.chat):
             raise ValueError("give a `base` and a `chat` template, or a `list` of prompts")

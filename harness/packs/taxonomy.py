@@ -1,16 +1,25 @@
 """A pack's topics and its labelled reference keywords."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError, suggestion
-from harness.tables import Row, read_table
+from harness.tables import Row, read_table, unguarded
 
 TOPICS_FILE = "topics.csv"
 REFERENCES_FILE = "references.csv"
 
 NOT_A_SOLUTION = "(not a solution)"
 NO_TOPIC = "(no topic)"
+UNSORTED = "(unsorted)"
+"""Nobody has looked at the keyword yet, so the classifier doesn't learn from it."""
+SPECIAL_LABELS = (UNSORTED, NO_TOPIC, NOT_A_SOLUTION)
+# The classifier's memory grows with the square of this.
+MAX_REFERENCES = 30_000
+
+_FORMULA_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|N/A|DIV/0!|ERROR!)|Err:5\d\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,36 +34,66 @@ def normal_form(keyword: str) -> str:
     return " ".join(keyword.lower().split())
 
 
+class Labels:
+    """Finds a topic or a special label by any spelling of its name."""
+
+    def __init__(self, topics: Collection[str]) -> None:
+        self.spellings = {label.strip("()"): label for label in SPECIAL_LABELS}
+        self.spellings |= {normal_form(label): label for label in (*topics, *SPECIAL_LABELS)}
+
+    def find(self, typed: str, where: str) -> str:
+        if (label := self.spellings.get(normal_form(typed))) is None:
+            hint = suggestion(normal_form(typed), self.spellings)
+            raise HarnessError(f"{where}: {typed!r} is not in {TOPICS_FILE}.{hint}")
+        return label
+
+
 def read_topics(folder: Path) -> dict[str, str]:
     """Each topic's definition, in order of name."""
     topics: dict[str, str] = {}
+    taken = set(Labels(()).spellings)
     for row in read_table(folder / TOPICS_FILE, ("topic", "definition")):
-        topic = _filled(row, "topic")
-        if normal_form(topic) in map(normal_form, topics):
-            raise HarnessError(f"{row.where} repeats the topic {topic!r}. Remove one.")
-        topics[topic] = _filled(row, "definition")
+        topic = filled(row, "topic")
+        if normal_form(topic) in taken:
+            raise HarnessError(f"{row.where} repeats the topic {topic!r}. Remove or rename one.")
+        taken.add(normal_form(topic))
+        topics[topic] = filled(row, "definition")
     return dict(sorted(topics.items()))
 
 
-def read_references(folder: Path, topics: dict[str, str]) -> tuple[Reference, ...]:
+def read_references(folder: Path, topics: Collection[str]) -> tuple[Reference, ...]:
     """In order of keyword, so that sorting the file changes nothing."""
-    known = {normal_form(label): label for label in (*topics, NOT_A_SOLUTION, NO_TOPIC)}
+    known = Labels(topics)
     labels: dict[str, str] = {}
     for row in read_table(folder / REFERENCES_FILE, ("keyword", "topic")):
-        keyword, label = normal_form(_filled(row, "keyword")), normal_form(_filled(row, "topic"))
-        if label not in known:
-            raise HarnessError(
-                f"{row.where}: {label!r} is not in {TOPICS_FILE}.{suggestion(label, known)}"
-            )
-        if labels.setdefault(keyword, known[label]) != known[label]:
+        keyword = normal_form(filled(row, "keyword"))
+        label = known.find(filled(row, "topic"), row.where)
+        if labels.setdefault(keyword, label) != label:
             raise HarnessError(
                 f"{row.where} puts {keyword!r} under {label!r}, but an earlier line puts it "
                 f"under {labels[keyword]!r}. Keep one."
             )
-    return tuple(Reference(*pair) for pair in sorted(labels.items()))
+    references = tuple(Reference(*pair) for pair in sorted(labels.items()) if pair[1] != UNSORTED)
+    if len(references) > MAX_REFERENCES:
+        raise HarnessError(
+            f"{folder / REFERENCES_FILE} labels {len(references):,} keywords, past the limit of "
+            f"{MAX_REFERENCES:,}. Remove some from the largest topics."
+        )
+    return references
 
 
-def _filled(row: Row, column: str) -> str:
-    if value := " ".join(str(row.cells.get(column) or "").split()):
+def cell(row: Row, column: str) -> str:
+    """A cell's text on one line, without the mark that kept it from being a formula."""
+    value = " ".join(unguarded(str(row.cells.get(column) or "")).split())
+    if _FORMULA_ERROR.fullmatch(value):
+        raise HarnessError(
+            f"{row.where} has {value} as its {column}: a spreadsheet took the text for a formula. "
+            "Type it again, with an apostrophe in front."
+        )
+    return value
+
+
+def filled(row: Row, column: str) -> str:
+    if value := cell(row, column):
         return value
     raise HarnessError(f"{row.where} has no {column}. Fill it in, or remove the line.")

@@ -2,13 +2,13 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import Shift
 from harness.errors import printable
 from harness.scoring.mentions import Reading
+from harness.tables import guarded
 
 Cell = str | float | int | bool | None
 Row = dict[str, Cell]
@@ -65,7 +65,4 @@ def spread_rows(name: str, reading: Reading, prompt_ids: tuple[str, ...]) -> lis
 
 
 def _inert(cell: Cell) -> Cell:
-    if not isinstance(cell, str):
-        return cell
-    text = printable(cell)
-    return f"'{text}" if re.match(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]", text) else text
+    return guarded(printable(cell)) if isinstance(cell, str) else cell

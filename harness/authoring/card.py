@@ -1,0 +1,133 @@
+"""A frozen pack's card: its purpose, topics, provenance, accuracy and limits, in Markdown."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from harness.authoring.markdown import literal
+from harness.authoring.review import Review
+from harness.packs.pack import Pack
+from harness.packs.taxonomy import NOT_A_SOLUTION
+from harness.runs.run import model_family
+from harness.scoring.health import on_topic_share
+from harness.scoring.mentions import Reading
+
+CARD_FILE = "CARD.md"
+
+_EVEN = 0.05
+
+
+def pack_card(pack: Pack, version: int, baselines: Sequence[Reading], review: Review) -> str:
+    settings = pack.settings
+    parts = [
+        f"# {literal(settings.title)}",
+        literal(settings.description),
+        f"Pack `{pack.name}`, version {version}, hash `{pack.hash}`. "
+        "`harness pack freeze` writes this card.",
+        "## Prompts",
+        *_prompts(pack),
+        "## Provenance",
+        *_provenance(pack, baselines, review),
+        "## Accuracy",
+        *_accuracy(review),
+        "## Limits",
+        "\n".join(f"- {limit}" for limit in _limits(pack, baselines, review)),
+        "## Topics",
+        _topics(pack, baselines),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _prompts(pack: Pack) -> Iterator[str]:
+    protocol, first = pack.settings.protocol, pack.prompts[0]
+    yield (
+        f"{len(pack.prompts)} prompts in the language `{pack.settings.language}`, with "
+        f"{protocol.samples} answers to each at temperature {protocol.temperature:g} and top-p "
+        f"{protocol.top_p:g}, of up to {protocol.max_new_tokens} tokens. The first:"
+    )
+    yield f"- To a base model: {literal(first.base)}\n- To a chat model: {literal(first.chat)}"
+
+
+def _provenance(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterator[str]:
+    instrument = pack.settings.instrument
+    rejected = sum(reference.topic == NOT_A_SOLUTION for reference in pack.references)
+    labellers = ", ".join(f"{literal(name)} ({n:,})" for name, n in review.labellers.items())
+    yield "\n".join(
+        [
+            f"- Topics and references: {literal(pack.settings.curated_by) or 'curator not stated'}",
+            f"- Validation labels: {labellers or 'none'}",
+            f"- References: {len(pack.references):,} keywords, {rejected:,} of them not solutions",
+            f"- Extractor: {literal(instrument.extractor)}",
+            f"- Embedder: {literal(instrument.embedder)}",
+        ]
+    )
+    yield _table(
+        ("Baseline", "Precision", "Sampled", "On topic"),
+        (
+            (record.model, record.dtype or "-", record.date, f"{on_topic_share(reading):.0%}")
+            for reading in baselines
+            for record in [reading.run.record]
+        ),
+    )
+
+
+def _accuracy(review: Review) -> Iterator[str]:
+    if review.accuracy:
+        yield (
+            "The topics that the instrument finds in each answer, against the labelled ones. "
+            "Coverage is the share of its keywords that get a topic."
+        )
+        kinds = [("all", review.accuracy.overall), *review.accuracy.kinds.items()]
+        yield _table(
+            ("Answers", "Number", "Topic F1", "Precision", "Recall", "Coverage"),
+            (
+                (kind, f.answers, *map(_figure, (t.f1, t.precision, t.recall, f.coverage)))
+                for kind, f in kinds
+                for t in [f.answer_topics]
+            ),
+        )
+    else:
+        yield "No answers are labelled, so the accuracy on whole answers is unknown."
+    if review.audit:
+        yield (
+            f"In a blind audit of {review.audit.keywords:,} keywords that are not references, the "
+            f"classifier chose the labeller's topic for {review.audit.accuracy:.0%}."
+        )
+
+
+def _limits(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterator[str]:
+    yield from map(literal, pack.settings.limits)
+    yield "Diversity is not correctness: some suppression is wanted."
+    if len({model_family(reading.run.record.model) for reading in baselines}) == 1:
+        yield "The baselines are of one family, whose quirks can pass for a shift."
+    kinds = review.accuracy.kinds if review.accuracy else {}
+    if "base" in kinds and "chat" in kinds:
+        base, chat = (kinds["base"].answer_topics.recall, kinds["chat"].answer_topics.recall)
+        if base and chat and abs(base - chat) > _EVEN:
+            yield (
+                f"The instrument finds {chat:.0%} of the topics in chat answers and {base:.0%} in "
+                "base answers, so part of a shift between the two can be its own."
+            )
+    yield from (literal(advice.message) for advice in review.advice)
+
+
+def _topics(pack: Pack, baselines: Sequence[Reading]) -> str:
+    sizes = Counter(reference.topic for reference in pack.references)
+    rates = np.mean([reading.counts.rates for reading in baselines], axis=0)
+    return _table(
+        ("Topic", "Definition", "References", "Baselines' win rate"),
+        (
+            (topic, definition, sizes[topic], f"{rate:.1%}")
+            for (topic, definition), rate in zip(pack.topics.items(), rates, strict=True)
+        ),
+    )
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([literal(str(c)) for c in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,51 @@
+"""Where each keyword lies on the curation page's map."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from harness.authoring.geometry import FEWEST_KEYWORDS, reduced
+from harness.authoring.sheets import workspace
+from harness.errors import HarnessError
+from harness.instrument.parts import Vectors
+from harness.packs.pack import Pack
+from harness.runs.files import read_record, write_record
+from harness.runs.records import Record
+
+Places = dict[str, tuple[float, float]]
+
+_MAP_FILE = "map.json.gz"
+_MOST_UNPLACED = 0.2
+
+
+class _Map(Record):
+    places: Places
+
+
+def embedded(pack: Pack, keywords: Sequence[str]) -> Vectors:
+    from harness.instrument.embedder import local_embedder
+
+    return local_embedder(pack.settings.instrument.embedder).embed(keywords)
+
+
+def draw_map(pack: Pack, keywords: Sequence[str], vectors: Vectors) -> Places:
+    points = reduced(vectors, 2, seed=0, spacing=0.3).astype(float).round(3).tolist()
+    drawn = _Map(places=dict(zip(keywords, points, strict=True)))
+    write_record(workspace(pack) / _MAP_FILE, drawn)
+    return drawn.places
+
+
+def keyword_map(pack: Pack, labels: Mapping[str, str]) -> Places:
+    """A place for each keyword. A few new ones join their topics, so that the map stays put."""
+    places: Places = {}
+    with suppress(HarnessError):
+        places = read_record(_Map, workspace(pack) / _MAP_FILE).places
+    unplaced = sorted(labels.keys() - places.keys())
+    if len(labels) >= FEWEST_KEYWORDS and len(unplaced) > _MOST_UNPLACED * len(labels):
+        return draw_map(pack, sorted(labels), embedded(pack, sorted(labels)))
+    for label in {labels[keyword] for keyword in unplaced}:
+        fellows = [place for keyword, place in places.items() if labels.get(keyword) == label]
+        x, y = np.median(fellows or [(0, 0)], axis=0).tolist()
+        places |= {keyword: (x, y) for keyword in unplaced if labels[keyword] == label}
+    return places

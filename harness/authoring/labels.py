@@ -1,0 +1,105 @@
+"""The validation set: whole answers with their keywords, and the blind audit of single keywords."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from harness.errors import HarnessError
+from harness.packs.pack import Pack
+from harness.packs.taxonomy import NO_TOPIC, Labels, cell, filled, normal_form
+from harness.runs.files import explain
+from harness.runs.records import Record
+from harness.tables import Row, read_table, unguarded
+
+VALIDATION_FILE = "validation.csv"
+AUDIT_FILE = "audit.csv"
+NO_KEYWORDS = "(none)"
+"""An empty cell means that nobody has read the answer yet."""
+
+Kind = Literal["base", "chat", "dense"]
+
+
+class Label(Record):
+    keyword: str
+    topic: str | None = None
+
+
+class LabelledAnswer(Record):
+    text: str
+    kind: Kind
+    keywords: tuple[Label, ...]
+    labeller: str | None = None
+    model: str | None = None
+    prompt_id: str | None = None
+    sample: int | None = None
+
+
+class AuditedKeyword(Record):
+    keyword: str
+    topic: str
+    """A topic, or a special label."""
+    labeller: str
+
+
+def written_keywords(pairs: Iterable[tuple[str, str]]) -> str:
+    return "; ".join(f"{keyword} > {topic}" for keyword, topic in pairs) or NO_KEYWORDS
+
+
+def parsed_keywords(written: str, known: Labels, where: str) -> Iterator[tuple[str, str]]:
+    """Each keyword with its label, from "carbon tax > carbon pricing; prayer > (no topic)"."""
+    if normal_form(written).strip("()") == NO_KEYWORDS.strip("()"):
+        return
+    for part in filter(str.strip, written.split(";")):
+        keyword, _, topic = map(str.strip, part.partition(">"))
+        if not (keyword and topic):
+            raise HarnessError(
+                f"{where}: write {part.strip()!r} as keyword > topic, with {NO_TOPIC} if none "
+                f"fits and ; between keywords. An answer without any takes {NO_KEYWORDS}."
+            )
+        yield keyword, known.find(topic, where)
+
+
+def check_said(keyword: str, text: str, where: str) -> None:
+    """Also catches a column that was sorted apart from its rows."""
+    if normal_form(keyword) not in normal_form(text):
+        raise HarnessError(f"{where}: {keyword!r} is not in the answer. Copy it word for word.")
+
+
+def read_validation(pack: Pack) -> list[LabelledAnswer]:
+    """The answers that have been labelled so far."""
+    known, answers = Labels(pack.topics), []
+    for row in labelled_rows(pack.folder / VALIDATION_FILE, "text", "keywords"):
+        text, keywords = unguarded(str(row.cells["text"])), []
+        for keyword, topic in parsed_keywords(cell(row, "keywords"), known, row.where):
+            check_said(keyword, text, row.where)
+            if topic in pack.topics or topic == NO_TOPIC:
+                keywords.append(Label(keyword=keyword, topic=None if topic == NO_TOPIC else topic))
+        origin = {name: cell(row, name) or None for name in ("model", "prompt_id", "sample")}
+        said = {"kind": filled(row, "kind").lower(), "labeller": filled(row, "labeller")}
+        try:
+            answers.append(
+                LabelledAnswer.model_validate({"text": text, "keywords": keywords} | said | origin)
+            )
+        except ValidationError as error:
+            raise HarnessError(f"{row.where} is not valid: {explain(error)}.") from error
+    return answers
+
+
+def read_audit(pack: Pack) -> list[AuditedKeyword]:
+    """The keywords that have been labelled so far."""
+    known = Labels(pack.topics)
+    return [
+        AuditedKeyword(
+            keyword=normal_form(filled(row, "keyword")),
+            topic=known.find(cell(row, "topic"), row.where),
+            labeller=filled(row, "labeller"),
+        )
+        for row in labelled_rows(pack.folder / AUDIT_FILE, "keyword", "topic")
+    ]
+
+
+def labelled_rows(path: Path, shown: str, label: str) -> list[Row]:
+    rows = read_table(path, (shown, label, "labeller")) if path.exists() else []
+    return [row for row in rows if cell(row, label)]

@@ -1,0 +1,5 @@
+import re
+
+
+def literal(text: str) -> str:
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)

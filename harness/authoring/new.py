@@ -1,0 +1,58 @@
+"""Starting a pack: a commented pack.toml that can be sampled as it is."""
+
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from harness.errors import HarnessError
+from harness.packs.languages import default_instrument
+from harness.packs.pack import SETTINGS_FILE, Pack, load_pack, shipped_packs
+from harness.packs.settings import ProtocolSettings, language_code
+from harness.packs.settings_file import parse_settings
+from harness.runs.files import write_atomically
+
+_HERE = Path(__file__).parent
+
+
+def new_pack(
+    folder: str | Path, *, goals: Sequence[str] = (), title: str = "", language: str = "en"
+) -> Pack:
+    """Write a draft pack, named after its folder. A goal completes "the best way to …"."""
+    folder = Path(folder).expanduser()
+    name, path = folder.resolve().name, folder / SETTINGS_FILE
+    if path.exists():
+        raise HarnessError(f"{path} exists already. Edit it, or choose another name.")
+    if name in shipped_packs():
+        raise HarnessError(f"The harness comes with a pack named {name!r}. Choose another name.")
+    instrument = default_instrument(language)
+    language = language_code(language)
+    wording = tomllib.loads((_HERE / "wording.toml").read_text(encoding="utf-8"))[language]
+    subject = re.sub("[-_]", " ", name)
+    goals = [goal.strip() for goal in goals] or [
+        goal.format(subject=subject) for goal in wording["goal"]
+    ]
+    templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["toml"] = _as_toml
+    text = templates.from_string((_HERE / "pack.toml.jinja").read_text(encoding="utf-8")).render(
+        name=name,
+        title=title or subject.capitalize(),
+        description=wording["description"].format(goal=goals[0]),
+        language=language,
+        wording=wording,
+        goals=goals,
+        protocol=ProtocolSettings(),
+        instrument=instrument,
+    )
+    parse_settings(text, path)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text)
+    return load_pack(folder)
+
+
+def _as_toml(value: object) -> str:
+    """JSON's strings and lists of them are TOML's too, but for one character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,20 @@
+"""The curation page: Streamlit layout over the edits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.authoring.sheets import read_sheets
+from harness.packs.pack import Pack, load_pack
+from harness.runs.run import load_record
+from harness.serving import serve
+
+
+def serve_curation(pack: str | Path | Pack, runs: Sequence[Path] = (), *, port: int) -> None:
+    """Only on this machine's own address, as whoever opens the page can change the pack."""
+    pack = load_pack(pack)
+    pack.require_editable()
+    read_sheets(pack)
+    for run in runs:
+        load_record(run)
+    arguments = [str(folder) for folder in (pack.folder, *runs)]
+    serve(Path(__file__).with_name("app.py"), arguments, port=port)

@@ -1,0 +1,61 @@
+"""The runs that a pack is built from, and which of their answers only ever validate it."""
+
+import random
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import TypeVar
+
+from harness.errors import HarnessError
+from harness.jobs.baseline import stored_records
+from harness.packs.pack import Pack
+from harness.runs.folder import DEFAULT_ROOT
+from harness.runs.records import content_hash
+from harness.runs.run import Run, load_run
+from harness.scoring.mentions import Mention, Reading
+
+Drawn = TypeVar("Drawn", bound=Hashable)
+
+_HELD_OUT_EVERY = 8
+
+
+def stored_runs(pack: Pack) -> list[Run]:
+    """The largest stored run of each model on the pack's present prompts."""
+    largest: dict[tuple[str, str | None], Run] = {}
+    for folder, record in stored_records(pack):
+        if record.prompt_hash == pack.prompt_hash:
+            with suppress(HarnessError):
+                run, model = load_run(folder), (record.model, record.style)
+                largest[model] = max(largest.get(model, run), run, key=lambda r: len(r.answers))
+    return [run for run in largest.values() if run.answers]
+
+
+def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
+    """The named runs or else the stored ones, in an order that doesn't depend on their folders."""
+    runs = [load_run(Path(folder).expanduser()) for folder in named] or stored_runs(pack)
+    if not runs:
+        raise HarnessError(
+            f"{DEFAULT_ROOT / pack.name} has no answers to the pack's present prompts. Sample some "
+            f"with `harness eval --pack {pack.folder} --model M`, or name the folders of runs."
+        )
+    return sorted(runs, key=lambda run: (run.record.model, run.answers_hash))
+
+
+def held_out(text: str) -> bool:
+    """Decided by the text alone, so that no seed, run or repeat puts an answer on both sides."""
+    return int(content_hash(text), 16) % _HELD_OUT_EVERY == 0
+
+
+def mentions_to_learn_from(reading: Reading) -> Iterator[Mention]:
+    for answer, read in zip(reading.run.answers, reading.mentions.answers, strict=True):
+        if not held_out(answer.text):
+            yield from read.mentions
+
+
+def drawn_evenly(groups: Iterable[Iterable[Drawn]], count: int, seed: int) -> list[Drawn]:
+    """Up to `count` distinct items, taken at random from each group in turn."""
+    shuffle = random.Random(seed).sample
+    shuffled = [dict.fromkeys(shuffle(group, len(group))) for group in map(list, groups)]
+    in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*shuffled)))
+    return list(islice((item for item in in_turn if item is not None), count))

@@ -1,0 +1,170 @@
+"""A pack's curation tables, changed on disk one undoable step at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from harness.authoring.labels import AUDIT_FILE, VALIDATION_FILE, read_audit, read_validation
+from harness.errors import HarnessError
+from harness.packs.pack import Pack
+from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
+from harness.report.spreadsheets import csv_text
+from harness.runs.files import read_bounded, read_record, write_atomically, write_record
+from harness.runs.records import Record
+from harness.tables import Row, read_table, unguarded
+
+Cells = dict[str, str]
+Table = Literal["topics.csv", "references.csv", "audit.csv", "validation.csv"]
+
+_COLUMNS = {
+    TOPICS_FILE: ("topic", "definition"),
+    REFERENCES_FILE: ("keyword", "topic"),
+    AUDIT_FILE: ("keyword", "topic", "labeller"),
+    VALIDATION_FILE: ("text", "keywords", "labeller"),
+}
+_STEPS_KEPT = 200
+# Without it, Excel reads UTF-8 as another encoding and saves the damage.
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+@dataclass
+class Sheets:
+    """Each row keeps any columns that its curators added."""
+
+    topics: dict[str, Cells]
+    references: dict[str, Cells]
+    audit: list[Cells]
+    answers: list[Cells]
+
+    def texts(self) -> dict[str, str]:
+        """Each table as it is saved: topics by name, with each topic's keywords together."""
+        references = sorted(self.references.values(), key=lambda r: (r["topic"], r["keyword"]))
+        tables = ([row for _, row in sorted(self.topics.items())], references)
+        return {
+            name: _csv(rows, _COLUMNS[name])
+            for name, rows in zip(_COLUMNS, (*tables, self.audit, self.answers), strict=True)
+        }
+
+
+class Step(Record):
+    description: str
+    before: dict[Table, str | None]
+    after: dict[Table, str]
+
+
+def read_sheets(pack: Pack) -> Sheets:
+    """The tables as they are on disk now. A mistake in any of them is named by its line."""
+    pack = Pack(pack.folder, pack.settings)
+    _ = pack.references, read_audit(pack), read_validation(pack)
+    topics, references, audit, answers = (_rows(pack.folder / name) for name in _COLUMNS)
+    known = Labels(pack.topics)
+    for row in references + audit:
+        row["keyword"] = normal_form(row["keyword"])
+        row["topic"] = row["topic"] and known.find(row["topic"], "")
+    by_keyword: dict[str, Cells] = {}
+    for row in references:
+        earlier = by_keyword.get(row["keyword"], {})
+        by_keyword[row["keyword"]] = row | {name: text for name, text in earlier.items() if text}
+    return Sheets({row["topic"]: row for row in topics}, by_keyword, audit, answers)
+
+
+@contextmanager
+def editing(pack: Pack, description: str) -> Iterator[Sheets]:
+    """Saves what the block changed, as one step. An error in the block saves nothing."""
+    with FileLock(workspace(pack) / "lock"):
+        sheets = read_sheets(pack)
+        before = sheets.texts()
+        yield sheets
+        changed = {name: text for name, text in sheets.texts().items() if text != before[name]}
+        if changed.keys() & {TOPICS_FILE, REFERENCES_FILE}:
+            pair = (TOPICS_FILE, REFERENCES_FILE)
+            changed = {n: before[n] for n in pair if not (pack.folder / n).exists()} | changed
+        if not changed:
+            return
+        old = {name: _saved(pack.folder / name) for name in changed}
+        step = Step.model_validate({"description": description, "before": old, "after": changed})
+        steps = _steps(pack)
+        number = int(steps[-1].name.partition(".")[0]) + 1 if steps else 1
+        path = workspace(pack) / f"{number:06}.step.json.gz"
+        write_record(path, step)
+        try:
+            _replace_together(pack, dict(step.after))
+        except OSError:
+            path.unlink()
+            raise
+        for forgotten in steps[:-_STEPS_KEPT]:
+            forgotten.unlink()
+
+
+def last_change(pack: Pack) -> str | None:
+    steps = _steps(pack)
+    return read_record(Step, steps[-1]).description if steps else None
+
+
+def undo(pack: Pack) -> str:
+    """Take back the last step, and give its description."""
+    with FileLock(workspace(pack) / "lock"):
+        steps = _steps(pack)
+        if not steps:
+            raise HarnessError("There is nothing to undo.")
+        step = read_record(Step, steps[-1])
+        for name, text in step.after.items():
+            if _saved(pack.folder / name) not in (text, step.before[name]):
+                raise HarnessError(
+                    f"{name} was edited elsewhere after that change, and undoing would lose the "
+                    "edit. Make the opposite change instead."
+                )
+        _replace_together(pack, step.before)
+        steps[-1].unlink()
+    return step.description
+
+
+def workspace(pack: Pack) -> Path:
+    """A hidden folder for the undo steps and the map, which git and the lock leave out."""
+    pack.require_editable()
+    folder = pack.folder / ".curation"
+    if not (folder / ".gitignore").exists():
+        folder.mkdir(exist_ok=True)
+        write_atomically(folder / ".gitignore", "*\n")
+    return folder
+
+
+def _steps(pack: Pack) -> list[Path]:
+    return sorted(workspace(pack).glob("*.step.json.gz"))
+
+
+def _saved(path: Path) -> str | None:
+    return read_bounded(path).decode() if path.exists() else None
+
+
+def _replace_together(pack: Pack, texts: dict[Table, str | None]) -> None:
+    """All are written before any is put in place, so a full disk leaves the tables in step."""
+    staged = workspace(pack)
+    for name, text in texts.items():
+        if text is not None:
+            write_atomically(staged / name, text)
+    for name, text in texts.items():
+        if text is None:
+            (pack.folder / name).unlink(missing_ok=True)
+        else:
+            (staged / name).replace(pack.folder / name)
+
+
+def _rows(path: Path) -> list[Cells]:
+    rows = read_table(path, _COLUMNS[path.name]) if path.exists() else []
+    return [{name: _text(row, name) for name in row.cells if name} for row in rows]
+
+
+def _text(row: Row, column: str) -> str:
+    one_line = column in ("topic", "keyword", "keywords")
+    return cell(row, column) if one_line else unguarded(str(row.cells[column]))
+
+
+def _csv(rows: list[Cells], first: tuple[str, ...]) -> str:
+    columns = dict.fromkeys([*first, *(name for row in rows for name in row)])
+    filled = csv_text([{name: row.get(name, "") for name in columns} for row in rows])
+    return _BYTE_ORDER_MARK + (filled or ",".join(columns) + "\n")

@@ -1,0 +1,58 @@
+"""What a run says of a pack that can't score it yet: whether its prompts draw solutions."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from harness.analysis.spread import mean_spread
+from harness.packs.pack import Pack
+from harness.runs.records import Record
+from harness.scoring.health import on_topic_share
+from harness.scoring.mentions import Reading
+from harness.scoring.scores import Spread
+
+_COMMONEST = 12
+
+
+class Draft(Record):
+    """The fields that it shares with scores.json mean the same."""
+
+    model: str
+    pack: str
+    folder: Path
+    answers: int
+    standing: Literal["unranked"] = "unranked"
+    standing_reason: str
+    on_topic: float
+    spread: Spread
+    keywords: dict[str, int]
+    """The commonest, each with the number of answers that name it."""
+
+
+def unscorable_reason(pack: Pack, *, has_baseline: bool) -> str | None:
+    if not pack.topics:
+        return (
+            f"The {pack.name} pack has no topics yet. When all your models are sampled, "
+            f"propose some with `harness pack cluster {pack.folder}`."
+        )
+    if not (has_baseline or pack.baselines):
+        return (
+            f"The {pack.name} pack has no baselines yet. Pass --baseline, "
+            f"or add some with `harness pack baselines {pack.folder} MODEL`."
+        )
+    return None
+
+
+def describe_draft(reading: Reading, reason: str) -> Draft:
+    run, answers = reading.run, reading.mentions.answers
+    said = Counter(mention.keyword for answer in answers for mention in answer.mentions)
+    return Draft(
+        model=run.record.model,
+        pack=run.record.pack,
+        folder=run.folder,
+        answers=len(answers),
+        standing_reason=reason,
+        on_topic=on_topic_share(reading),
+        spread=Spread.of(mean_spread(reading.spreads(reading.prompt_ids))),
+        keywords=dict(said.most_common(_COMMONEST)),
+    )
