@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 REPORT_FILE = "report.html"
 
-Tone = Literal["plain", "lead", "note", "warning"]
+Tone = Literal["plain", "lead", "note", "warning", "citation"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,7 @@ class Points:
 @dataclass(frozen=True, slots=True)
 class Heading:
     text: str
+    level: Literal[2, 3] = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +35,68 @@ class Command:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """A name that leads somewhere, unless `href` is None."""
+
+    text: str
+    href: str | None
+    note: str = ""
+    tags: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    title: str
+    links: Sequence[Link]
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    """A figure with a bar from `low` to `high`. Places run from 0 to 1 on the column's scale."""
+
+    text: str
+    low: float
+    high: float
+    dot: float | None = None
+    muted: bool = False
+
+
+Cell = str | Link | Gauge
+
+
+def text_of(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else cell.text
+
+
+@dataclass(frozen=True, slots=True)
 class Table:
     """Cells as they are shown. The first `text_columns` hold words, and the rest numbers."""
 
     columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Cell]]
     text_columns: int = 1
+    facets: Sequence[Mapping[str, str]] = ()
+    """For each row, what a page's own script filters and sorts it by."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shade:
+    """One cell of a heat map. `value` runs from -1, vermilion, through clear to 1, blue."""
+
+    value: float
+    text: str = ""
+    sign: str = ""
+    """Shown even where there is no room for the text."""
+    hint: str = ""
+    href: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Heatmap:
+    columns: Sequence[Link]
+    rows: Sequence[tuple[Link, Sequence[Shade]]]
+    key: tuple[Shade, Shade]
+    """The two ends of the colour scale."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +107,7 @@ class Facts:
 @dataclass(frozen=True, slots=True)
 class Tile:
     label: str
-    value: str
+    value: str | Link
     detail: str
 
 
@@ -97,7 +154,8 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Points | Heading | Command | Table | Facts | Tiles | Figure | Quotes | Fold
+Words = Paragraph | Points | Heading | Command | Links | Quotes
+Block = Words | Table | Heatmap | Facts | Tiles | Figure | Fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,9 @@ def quotes(
     ]
 
 
-def marked(text: str, mentions: Sequence[Mention], topic: str | None) -> tuple[Piece, ...]:
+def marked(
+    text: str, mentions: Sequence[Mention], topic: str | None, longest: int = _EXCERPT_CHARACTERS
+) -> tuple[Piece, ...]:
     """An excerpt round the topic's first keyword, cut into marked and unmarked pieces."""
     marks: list[Literal["topic", "other"] | None] = [None] * len(text)
     unplaced = []
@@ -56,7 +58,7 @@ def marked(text: str, mentions: Sequence[Mention], topic: str | None) -> tuple[P
             marks[span] = [mark] * len(marks[span])
         elif mark == "topic":
             unplaced += [Piece(" ["), Piece(printable(mention.keyword), mark), Piece("]")]
-    start, end = _window(text, marks.index("topic") if "topic" in marks else 0)
+    start, end = _window(text, marks.index("topic") if "topic" in marks else 0, longest)
     pieces = [
         Piece(printable("".join(" " if text[i].isspace() else text[i] for i in stretch)), mark)
         for mark, stretch in groupby(range(start, end), key=marks.__getitem__)
@@ -66,12 +68,12 @@ def marked(text: str, mentions: Sequence[Mention], topic: str | None) -> tuple[P
     return (*before, *pieces, *after, *unplaced) if text.strip() else ()
 
 
-def _window(text: str, focus: int) -> tuple[int, int]:
+def _window(text: str, focus: int, longest: int) -> tuple[int, int]:
     """Cut at spaces, where there are any."""
-    start = max(0, min(focus - _LEAD_IN, len(text) - _EXCERPT_CHARACTERS))
+    start = max(0, min(focus - _LEAD_IN, len(text) - longest))
     if start:
         start = max(start, text.find(" ", start, focus) + 1)
-    end = start + _EXCERPT_CHARACTERS
+    end = start + longest
     if end >= len(text):
         return start, len(text)
     space = text.rfind(" ", end - 30, end)

@@ -1,9 +1,9 @@
 """A page as one HTML file, with no script and nothing to fetch."""
 
 from functools import cache
+from typing import Any
 
 import jinja2
-import vl_convert
 from markupsafe import Markup
 
 from harness.report.blocks import Figure, Page
@@ -18,7 +18,7 @@ def render_page(page: Page) -> str:
 
 @cache
 def templates() -> jinja2.Environment:
-    """`blocks.html` has the macro that shows any block, and `style.css` its look."""
+    """`blocks.html` has the macro that shows any block, and `blocks.css` its look."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,
@@ -31,7 +31,12 @@ def templates() -> jinja2.Environment:
     return environment
 
 
+def chart_spec(figure: Figure, width: int) -> dict[str, Any]:
+    return figure.draw(width).to_dict(validate=False)
+
+
 def _svg(figure: Figure, width: int) -> Markup:
+    import vl_convert  # Not for the leaderboard's app, whose charts are drawn in the browser.
+
     # Vega escapes all the text that it draws.
-    spec = figure.draw(width).to_dict(validate=False)
-    return Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    return Markup(vl_convert.vegalite_to_svg(chart_spec(figure, width), allowed_base_urls=[]))

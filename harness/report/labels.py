@@ -29,6 +29,7 @@ def run_labels(runs: Sequence[Run]) -> list[str]:
             f"{label}, {said}" if said and variants[label] > 1 else label
             for label, said in zip(labels, details, strict=True)
         ]
-    if len(set(labels)) < len(labels):
-        return [f"{number}. {label}" for number, label in enumerate(labels, 1)]
-    return labels
+    uses = Counter(labels)
+    return [
+        f"{number}. {label}" if uses[label] > 1 else label for number, label in enumerate(labels, 1)
+    ]

@@ -18,15 +18,19 @@ from harness.report.blocks import (
 from harness.report.charts.forest import forest
 from harness.report.examples import quotes
 from harness.report.labels import run_labels
-from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
+from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, Verdict, own_base_command, run_verdict
 from harness.report.wording import counted, one_line, percent
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
 
+Sides = tuple[str, str]
+"""What to call the run, and what it is measured against."""
+
+_RUN_AND_BASELINE = ("This run", "Baseline")
 _COMMON_TOPICS = 6
 _VERDICT_ROWS = 5
-_MEASURES = (
+MEASURES = (
     "Spread is how far apart a prompt's keywords lie, and retention is its share of the "
     "baseline's. Effective topics is how many equally common topics would be as varied. Overlap "
     "is the share of topics that two answers to one prompt have in common. Ranges are 97% "
@@ -40,38 +44,42 @@ _ALLOWS_FOR = {
 
 def run_page(scored: Scored) -> Page:
     scores, reading = scored.scores, scored.reading
+    pack_name = tables.pack_name(scores.pack, scores.pack_version)
+    return Page(
+        title=one_line(scores.model, 120),
+        subtitle=f"{one_line(scored.pack.settings.title)} ({pack_name}) · "
+        f"{counted(scores.answers, 'answer')} to {counted(len(reading.prompt_ids), 'prompt')} · "
+        f"{one_line(reading.run.record.date)}",
+        sections=[_verdict(scored), *evidence_sections(scored)],
+    )
+
+
+def evidence_sections(scored: Scored) -> list[Section]:
+    """All that follows the verdict."""
+    scores, reading = scored.scores, scored.reading
     readings = (reading, *scored.baselines)
     name, *others = run_labels([each.run for each in readings])
     baselines = dict(zip(others, scored.baselines, strict=True))
     named = {name: reading} | baselines
     prompts = reading.prompt_ids
-    shown = findings.featured(scores.shifts, scores.level) if scores.on_topic else []
     reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
     counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
-    topics = [shift.topic for shift in shown] or _commonest(scores)
-    pack_name = tables.pack_name(scores.pack, scores.pack_version)
-    return Page(
-        title=one_line(scores.model, 120),
-        subtitle=f"{one_line(scored.pack.settings.title)} ({pack_name}) · "
-        f"{counted(scores.answers, 'answer')} to {counted(len(prompts), 'prompt')} · "
-        f"{one_line(reading.run.record.date)}",
-        sections=[
-            _verdict(scored),
-            sections.spread_section(
-                {label: sections.prompt_spreads(each, prompts) for label, each in named.items()},
-                others,
-                f"Every curve is over this run's {counted(len(prompts), 'prompt')}.",
-            ),
-            Section("Shifts", shift_blocks(scores, run_verdict(scored).against)),
-            *sections.density_sections(counts, topics, prompts, reference),
-            _answers(scored, shown, name, baselines),
-            sections.health_section(named),
-            Section("Provenance", [tables.provenance(reading.run, scores)]),
-        ],
-    )
+    topics = [shift.topic for shift in _featured(scores)] or _commonest(scores)
+    return [
+        sections.spread_section(
+            {label: sections.prompt_spreads(each, prompts) for label, each in named.items()},
+            others,
+            f"Every curve is over this run's {counted(len(prompts), 'prompt')}.",
+        ),
+        Section("Shifts", shift_blocks(scores, run_verdict(scored).against)),
+        *sections.density_sections(counts, topics, prompts, reference),
+        answers_section(scored, name, baselines),
+        sections.health_section(named),
+        Section("Provenance", [tables.provenance(reading.run, scores)]),
+    ]
 
 
-def shift_blocks(scores: Scores, against: str) -> list[Block]:
+def shift_blocks(scores: Scores, against: str, sides: Sides = _RUN_AND_BASELINE) -> list[Block]:
     blocks: list[Block] = [Paragraph(f"{against} {_ALLOWS_FOR[scores.baseline.kind]}")]
     if any(shift.log_odds is not None for shift in scores.shifts):
         level = scores.level.value if findings.drift(scores.level) else None
@@ -80,41 +88,47 @@ def shift_blocks(scores: Scores, against: str) -> list[Block]:
         )
         draw = partial(forest, scores.shifts, level=level)
         blocks += [Figure("Forest plot of each topic's shift", draw), Paragraph(key, "note")]
-    table = tables.shifts_table(scores.shifts, scores.level)
+    table = tables.shifts_table(scores.shifts, scores.level, *sides)
     blocks.append(Fold(f"All {counted(len(scores.shifts), 'topic')} as a table", [table]))
     return blocks + sections.diagnostics_blocks(scores.diagnostics)
 
 
+def verdict_blocks(said: Verdict, scores: Scores, sides: Sides = _RUN_AND_BASELINE) -> list[Block]:
+    """What bears out the headline."""
+    return [
+        Points([text for text in (said.against, said.tally, said.level, said.spread) if text]),
+        Paragraph(said.standing, "plain" if scores.standing == "ranked" else "warning"),
+        *(Paragraph(caution, "warning") for caution in said.cautions),
+        *(tables.movers_table(group, _VERDICT_ROWS, *sides) for group in said.movers),
+        Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
+    ]
+
+
 def _verdict(scored: Scored) -> Section:
-    said, scores = run_verdict(scored), scored.scores
-    command = own_base_command(scored)
+    said, command = run_verdict(scored), own_base_command(scored)
     return Section(
         "Verdict",
         [
             Paragraph(said.headline, "lead"),
-            Points([text for text in (said.against, said.tally, said.level, said.spread) if text]),
-            Paragraph(said.standing, "plain" if scores.standing == "ranked" else "warning"),
-            *(Paragraph(caution, "warning") for caution in said.cautions),
-            *(tables.movers_table(group, _VERDICT_ROWS) for group in said.movers),
-            Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
+            *verdict_blocks(said, scored.scores),
             *((Paragraph(OWN_BASE), Command(command)) if command else ()),
-            tables.headline_tiles(scores),
-            Paragraph(_MEASURES, "note"),
+            tables.headline_tiles(scored.scores),
+            Paragraph(MEASURES, "note"),
         ],
     )
 
 
-def _answers(
-    scored: Scored, shown: list[Shift], name: str, baselines: dict[str, Reading]
+def answers_section(
+    scored: Scored, name: str, baselines: dict[str, Reading], sides: Sides = _RUN_AND_BASELINE
 ) -> Section:
-    ours, prompts = {name: scored.reading}, scored.reading.prompt_ids
+    prompts, shown = scored.reading.prompt_ids, _featured(scored.scores)
+    pair = (sides[0], {name: scored.reading}), (sides[1], baselines)
     if not shown:
-        sample = {"This run": quotes(ours, prompts, 4), "Baseline": quotes(baselines, prompts, 4)}
+        sample = {title: quotes(readings, prompts, 4) for title, readings in pair}
         text = "Answers drawn at random, with their keywords underlined."
         return Section("Answers", [Paragraph(text), Quotes(sample)])
     blocks: list[Block] = [Paragraph(sections.QUOTES_KEY)]
     for shift in shown:
-        pair = ("This run", ours), ("Baseline", baselines)
         more, less = pair if shift.rate > shift.baseline_rate else pair[::-1]
         blocks += sections.topic_examples(
             shift.topic,
@@ -126,6 +140,10 @@ def _answers(
             prompts,
         )
     return Section("Answers", blocks)
+
+
+def _featured(scores: Scores) -> list[Shift]:
+    return findings.featured(scores.shifts, scores.level) if scores.on_topic else []
 
 
 def _commonest(scores: Scores) -> list[str]:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from harness.errors import printable
 from harness.report import comparison, findings, study, tables
-from harness.report.blocks import REPORT_FILE, Table
+from harness.report.blocks import REPORT_FILE, Table, text_of
 from harness.report.findings import Movers
 from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
 from harness.report.wording import counted, model_name, one_line, percent
@@ -98,9 +98,9 @@ def report_line(folder: Path) -> Text:
     return Text.assemble("Report: ", (printable(str(folder / REPORT_FILE)), "bold"))
 
 
-def grid(*parts: Table) -> rich_table.Table:
+def grid(*parts: Table, gap: int = 2) -> rich_table.Table:
     """Tables of one shape, aligned under each other, with a line for each row."""
-    shown = rich_table.Table.grid(padding=(0, 2))
+    shown = rich_table.Table.grid(padding=(0, gap))
     for index, _ in enumerate(parts[0].columns):
         if index < parts[0].text_columns:
             shown.add_column()
@@ -109,9 +109,8 @@ def grid(*parts: Table) -> rich_table.Table:
     for part in parts:
         for row in (part.columns, *part.rows):
             style = "bold" if row is part.columns else ""
-            shown.add_row(
-                *(Text(printable(cell), style, no_wrap=True, overflow="ellipsis") for cell in row)
-            )
+            texts = (printable(text_of(cell)) for cell in row)
+            shown.add_row(*(Text(text, style, no_wrap=True, overflow="ellipsis") for text in texts))
     return shown
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import altair as alt
+import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from harness.analysis.arrays import Floats
@@ -22,6 +23,7 @@ from harness.report.charts.style import (
 from harness.report.wording import one_line
 
 _DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 5])
+_MOST_STEPS = 300
 _PANEL_GAP = 28
 _SMOOTH_FROM_SAMPLES = 30
 
@@ -37,7 +39,7 @@ def spread_ecdf(
     rows = [
         {"series": name, "x": float(x), "y": float(y), "step": step}
         for name, (xs, ys) in curves.items()
-        for step, (x, y) in enumerate([(low, 0), *zip(xs, ys, strict=True), (high, 1)])
+        for step, (x, y) in enumerate([(low, 0), *_steps(xs, ys), (high, 1)])
     ]
     chart = (
         chart_of(rows)
@@ -93,6 +95,12 @@ def win_rate_densities(
         .resolve_scale(x="independent")
     )
     return styled(chart)
+
+
+def _steps(xs: Floats, ys: Floats) -> Iterable[tuple[float, float]]:
+    """A curve that pools many models keeps only as many steps as an eye can tell apart."""
+    kept = np.unique(np.linspace(0, len(xs) - 1, _MOST_STEPS).round().astype(int))
+    return zip(xs[kept], ys[kept], strict=True)
 
 
 def _density_points(rates: Mapping[str, Floats], samples: int) -> Rows:

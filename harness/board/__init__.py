@@ -1,0 +1,1 @@
+"""The leaderboard: loading entries, and each page, built once for the app and the export."""

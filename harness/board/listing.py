@@ -1,0 +1,101 @@
+"""One model on the board."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from harness.analysis.intervals import UNDEFINED, Interval
+from harness.analysis.ranks import RankRange
+from harness.analysis.shifts import Shift
+from harness.report import findings
+from harness.report.wording import one_line
+from harness.runs.records import RunRecord
+from harness.runs.run import model_family, short_name
+from harness.scoring.entries import Details
+from harness.scoring.scores import Scores
+
+Kind = Literal["baseline", "entry", "private"]
+
+UNSTATED = "not stated"
+_SOURCES = {"maintainers": "run by the maintainers", "submitter": "self-reported"}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """What the small files of a baseline, an entry or a private run say."""
+
+    folder: Path
+    kind: Kind
+    record: RunRecord
+    details: Details
+    scores: Scores
+    paired: Scores | None
+    """A private run's scores against the model that its owner gave as --baseline."""
+
+
+@dataclass(frozen=True, eq=False)
+class Listing(Candidate):
+    id: str
+    """Unique on its board, and safe in a link."""
+    name: str
+    rank: RankRange | None
+    """None if unranked. Collapsed models share the last place."""
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.kind == "baseline"
+
+    @property
+    def source(self) -> str:
+        return _SOURCES[self.details.run_by] if self.kind == "entry" else self.kind
+
+    @cached_property
+    def category(self) -> str:
+        return _label(self.details.category or self.record.category)
+
+    @cached_property
+    def family(self) -> str:
+        return _label(self.details.family or model_family(self.record.model))
+
+    @cached_property
+    def organisation(self) -> str:
+        owner = re.fullmatch(r"([\w.-]+)/[^/]+", self.record.model)
+        return _label(self.details.organisation or (owner[1] if owner else ""))
+
+    @cached_property
+    def billions(self) -> float | None:
+        """As stated, or else as the model's name gives it."""
+        named = re.search(r"(?i)[-_](\d{1,4}(?:\.\d+)?)([mb])\b", short_name(self.record.model))
+        evident = float(named[1]) / (1000 if named[2] in "mM" else 1) if named else None
+        return self.details.billions or evident
+
+    @property
+    def retention(self) -> Interval:
+        """Only ever against the fixed baselines, so that a column holds one measure."""
+        return self.scores.retention if self.scores.baseline.kind == "fixed" else UNDEFINED
+
+    @cached_property
+    def shifts(self) -> dict[str, Shift]:
+        """Against the fixed baselines. A baseline has none, being part of its own reference."""
+        if self.is_baseline or self.scores.baseline.kind != "fixed" or not self.scores.on_topic:
+            return {}
+        return {shift.topic: shift for shift in self.scores.shifts}
+
+    @cached_property
+    def suppressed(self) -> list[str] | None:
+        """The surest first."""
+        if not self.shifts:
+            return None
+        return [shift.topic for shift in findings.suppressed(self.scores.shifts)]
+
+
+def size_name(billions: float | None) -> str:
+    if billions is None:
+        return UNSTATED
+    return f"{billions * 1000:.3g}M" if billions < 1 else f"{billions:,.4g}B"
+
+
+def _label(text: str) -> str:
+    return one_line(text, 40) or UNSTATED

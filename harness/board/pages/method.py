@@ -1,0 +1,75 @@
+"""The method, its limits, and how to submit."""
+
+from harness.board import common
+from harness.board.ranking import WHICH_END, sizes_sentence
+from harness.board.view import Part, View, Visit
+from harness.report import tables
+from harness.report.blocks import Command, Facts, Fold, Heading, Paragraph, Points, Table
+from harness.report.verdict import NOT_CORRECTNESS
+from harness.report.wording import counted, one_line
+from harness.scoring.mentions import SCORING_VERSION
+
+
+def method_page(visit: Visit) -> View:
+    board, pack = visit.board, visit.board.pack
+    protocol = pack.settings.protocol
+    prompts = [(each.id, one_line(each.chat), one_line(each.base)) for each in pack.prompts]
+    topics = [(visit.topic_link(topic), one_line(text)) for topic, text in pack.topics.items()]
+    steps = {
+        "1. Ask": f"A model answers {counted(len(prompts), 'prompt')} {protocol.samples} times "
+        f"each, at temperature {protocol.temperature:g} and top-p {protocol.top_p:g}, for up to "
+        f"{protocol.max_new_tokens} tokens, with no system prompt or other setting.",
+        "2. Read": "A small local model finds the keywords that name a solution, and sorts them "
+        f"into {counted(len(topics), 'topic')}. It is the same for every entry.",
+        "3. Rank": "Spread is the mean cosine distance between the keywords that one prompt draws "
+        f"out, averaged over prompts. {WHICH_END} One model is surely above another only where "
+        "their 97% intervals don't overlap.",
+        "4. Compare": "A topic's shift is the log-odds ratio of the answers that mention it. Its "
+        "interval allows for sampling, and for how models and families differ anyway. "
+        + common.against_sentence(board),
+    }
+    limits = [
+        f"{NOT_CORRECTNESS} A model that drops a bad idea is not the worse for it.",
+        f"{sizes_sentence(board)} Nothing here speaks for models of other sizes.",
+        "A shift against the baselines mixes post-training with size and training data. Only a "
+        "comparison with the model's own base separates them.",
+        "Topics are read by a model that was trained and validated on model-labelled data. It "
+        "reads rambling base models less well than chat models, and the intervals leave that error "
+        "out, so trust large shifts.",
+        "Noise and canned sentences can score a high spread, so such runs are unranked or stand "
+        "last. A marked entry was sampled under a setting that its provider forced.",
+        "About 3% of unshifted topics are called credible by chance.",
+        "Anyone can recompute an entry's scores from its answers. Nobody can prove from them that "
+        "the named model wrote them, and its size, licence and base are the submitter's word.",
+    ]
+    parts: list[Part] = [
+        Paragraph(
+            "Post-training makes language models say the same few things. This board measures how "
+            "much, by the method of Peter, Simperl and Devlin, “Narrowing the Horizon: Quantifying "
+            "Topic Saliency Shifts in Generative Monoculture”."
+        ),
+        Facts(steps),
+        Fold(counted(len(prompts), "prompt"), [Table(("Id", "Chat", "Base"), prompts, 3)]),
+        Fold(counted(len(topics), "topic"), [Table(("Topic", "Definition"), topics, 2)]),
+        Heading("Limits", 2),
+        Points(limits),
+        Heading("Submit a model", 2),
+        Paragraph("In a clone of the project, sample the model, make its entry and check it:"),
+        Command(
+            "pip install .\n"
+            f"harness eval --model my-org/model --pack {pack.name} --out runs/mine\n"
+            "harness submit runs/mine --billions 8 --licence MIT --base my-org/base\n"
+            "harness verify"
+        ),
+        Paragraph(
+            "Then open a pull request with the new folder under submissions/. To see a run beside "
+            "these first, without publishing it:"
+        ),
+        Command("harness leaderboard --runs runs"),
+        Paragraph(
+            f"{tables.pack_name(pack.name, pack.version)} (hash {pack.hash}); scoring version "
+            f"{SCORING_VERSION}. Scores from any other are stale, and are left out.",
+            "note",
+        ),
+    ]
+    return View("Method and limits", parts)

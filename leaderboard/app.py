@@ -1,0 +1,145 @@
+"""The leaderboard: `harness leaderboard`, or `streamlit run leaderboard/app.py`.
+
+harness.board decides what each page holds. This file only lays it out.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from harness.board.board import Board
+from harness.board.catalogue import Catalogue, Sources, catalogue_of
+from harness.board.html import render
+from harness.board.site import Screen, screen_for
+from harness.board.view import (
+    MOST_CURVES,
+    Choice,
+    Control,
+    Controls,
+    Download,
+    Part,
+    Query,
+    Search,
+    changed,
+)
+from harness.report.blocks import Figure
+from harness.report.html import WIDTHS, chart_spec
+from harness.serving import forbid_lookups
+
+_HERE = Path(__file__).parent
+
+
+class Live:
+    live = True
+
+    def href(self, query: Query) -> str:
+        return f"?{urlencode(query)}"
+
+
+def catalogue() -> Catalogue:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("--pack", action="append", default=[])
+    parser.add_argument("--submissions", action="append", default=[], type=Path)
+    parser.add_argument("--runs", action="append", default=[], type=Path)
+    given, _ = parser.parse_known_args(sys.argv[1:])
+    return catalogue_of(Sources(tuple(given.pack), tuple(given.submissions), tuple(given.runs)))
+
+
+def board_of(pack: str) -> Board:
+    """The folders are looked at once a visit, so that no filter waits for the disk."""
+    boards: dict[str, Board] = st.session_state.setdefault("boards", {})
+    if pack not in boards:
+        boards[pack] = catalogue().board(pack)
+    return boards[pack]
+
+
+def show_board() -> None:
+    screen = screen_for(catalogue(), st.query_params.to_dict(), Live(), board_of)
+    st.set_page_config(f"{screen.title} · Monoculture leaderboard", layout="wide")
+    styles = render("colours.css"), render("board.css"), (_HERE / "app.css").read_text("utf-8")
+    st.html(f"<style>{''.join(styles)}</style>")
+    show_parts(screen.parts, screen)
+    st.html(
+        f"<script>{(_HERE / 'links.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True
+    )
+
+
+def show_parts(parts: Sequence[Part], header: Screen) -> None:
+    """Anyone's text goes through the escaping templates, and never through Markdown."""
+    st.html(render("fragment.html", screen=header, blocks=[]))
+    for number, (native, group) in enumerate(groupby(parts, _is_native)):
+        if not native:
+            st.html(render("fragment.html", screen=None, blocks=list(group)))
+            continue
+        for part in group:
+            if isinstance(part, Controls):
+                with st.container(horizontal=True, key=f"controls-{number}"):
+                    for control in part.controls:
+                        show_control(control)
+            elif isinstance(part, Download):
+                st.download_button(
+                    part.label, part.content, part.file_name, "text/csv", on_click="ignore"
+                )
+            elif isinstance(part, Figure):
+                show_figure(part, number)
+
+
+def _is_native(part: Part) -> bool:
+    return isinstance(part, Controls | Download | Figure)
+
+
+def show_figure(figure: Figure, number: int) -> None:
+    """One chart for each width, of which the style sheet shows one."""
+    for name, width in WIDTHS.items():
+        spec = chart_spec(figure, width) | {
+            "description": figure.description,
+            "autosize": {"type": "pad"},
+            "usermeta": {"embedOptions": {"renderer": "svg"}},
+        }
+        with st.container(key=f"chart-{name}-{number}"):
+            st.vega_lite_chart(spec=spec, width="content", theme=None)
+
+
+def show_control(control: Control) -> None:
+    """The link is the only state: a widget shows what it says, and a change rewrites it."""
+    key = f"control-{control.key}"
+    st.session_state[key] = control.chosen
+    label, rewrite = control.label, _rewriter(control, key)
+    if isinstance(control, Search):
+        st.text_input(label, key=key, on_change=rewrite, placeholder="Model name", live="150ms")
+        return
+    names = control.options
+    if isinstance(control, Choice):
+        st.selectbox(label, list(names), format_func=names.__getitem__, key=key, on_change=rewrite)
+    else:
+        st.multiselect(
+            label,
+            list(names),
+            format_func=names.__getitem__,
+            key=key,
+            on_change=rewrite,
+            max_selections=MOST_CURVES,
+        )
+
+
+def _rewriter(control: Control, key: str) -> Callable[[], None]:
+    def rewrite() -> None:
+        value = st.session_state[key] or ""
+        value = ",".join(value) if isinstance(value, list) else value
+        st.query_params.from_dict(changed(st.query_params.to_dict(), control.key, value))
+
+    return rewrite
+
+
+if __name__ == "__main__":
+    show_board()
+else:
+    # Streamlit imports this file once before it listens, and then runs it for each visit.
+    forbid_lookups()
+    catalogue().board(next(iter(catalogue().titles)))
+    app = st.App(__file__)
