@@ -1,18 +1,21 @@
 """Turning finished runs into leaderboard entries."""
 
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.jobs.study import load_study
+from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
 from harness.report.study import STUDY_FILE
 from harness.runs.run import Run, is_run, load_run, model_family, publishable, short_name
-from harness.scoring.entries import DEFAULT_SUBMISSIONS, Details, Entry, save_entry
+from harness.scoring.entries import DEFAULT_SUBMISSIONS, Details, Entry, StoredEntry, save_entry
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_run
-from harness.scoring.standing import off_protocol_reason
 
 _UNSAID = Details()
 
@@ -22,58 +25,87 @@ def submit(
     *,
     pack: str | Path | Pack | None = None,
     details: Details = _UNSAID,
+    model: str | None = None,
     name: str | None = None,
     to: str | Path = DEFAULT_SUBMISSIONS,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Write an entry for a run, or for each of a study's, scored against the fixed baselines."""
-    listed = list(_runs(Path(run_or_study).expanduser(), details))
-    if name and len(listed) > 1:
-        raise HarnessError("--name is for one run, and this study has several. Leave it out.")
+    """Write an entry for a run, or for each of a study's, scored against the fixed baselines.
+
+    `model` is the name to publish it under, and `name` its folder. Nothing is written unless every
+    run can be an entry. Submitting the same answers again keeps the details not given anew.
+    """
+    listed = list(_runs(Path(run_or_study).expanduser()))
     pack = load_pack(pack or listed[0][0].record.pack)
-    if pack.version is None:
-        raise HarnessError(
-            f"The {pack.name} pack is not as it was frozen, so nobody could check the scores. "
-            f"See `harness pack check {pack.folder}`."
-        )
+    check_frozen(pack)
     baselines = {run.answers_hash for run in pack.baselines}
-    listed = [(run, said) for run, said in listed if run.answers_hash not in baselines]
+    listed = [(run, grouped) for run, grouped in listed if run.answers_hash not in baselines]
     if not listed:
         raise HarnessError(f"{run_or_study} is a baseline of the {pack.name} pack already.")
-    reader = Reader(pack, progress)
-    entries: dict[Path, tuple[Run, Details]] = {}
-    for run, said in listed:
-        reader.check_prompts(run)
-        if reason := off_protocol_reason(run, pack):
-            raise HarnessError(f"{run.folder} can't be an entry. {reason}")
-        own_name = short_name(run.record.model) + ("-cot" if run.record.cot_hash else "")
+    if len(listed) > 1 and (name or model or details.billions or details.base):
+        raise HarnessError(
+            "--name, --model, --billions and --base are for one run, and this study has several. "
+            "Submit it without them, and then each run's folder with its own."
+        )
+    runs = [_renamed(run, model) if model else run for run, _ in listed]
+    entries: dict[Path, tuple[Run, Entry]] = {}
+    for run, own_name, (_, grouped) in zip(runs, _names(runs), listed, strict=True):
         folder = Path(to).expanduser() / pack.name / short_name(name or own_name)
-        if folder in entries or (is_run(folder) and load_run(folder).answers != run.answers):
+        entry = _entry(run, _earlier(folder), grouped, details)
+        if faults := [*protocol_faults(run, pack), *privacy_faults(run, entry)]:
+            raise HarnessError(f"{run.folder} can't be an entry. {' '.join(faults)}")
+        if is_run(folder) and load_run(folder).answers_hash != run.answers_hash:
             raise HarnessError(
-                f"{folder} is taken by other answers. Submit {run.folder} under another --name."
+                f"{folder} is taken by other answers. Delete it to replace them, "
+                f"or submit {run.folder} under another --name."
             )
-        entries[folder] = run, said
-    for folder, (run, said) in entries.items():
-        save_entry(score_run(run, reader), _entry(run, said), folder)
+        entries[folder] = run, entry
+    reader = Reader(pack, progress)
+    for folder, (run, entry) in entries.items():
+        save_entry(score_run(run, reader), entry, folder)
     return list(entries)
 
 
-def _runs(folder: Path, details: Details) -> Iterator[tuple[Run, Details]]:
+def _runs(folder: Path) -> Iterator[tuple[Run, Details]]:
+    """Each run, with how its study groups it."""
     if not (folder / STUDY_FILE).is_file():
-        yield publishable(load_run(folder)), details
+        yield publishable(load_run(folder)), _UNSAID
         return
     for model in load_study(folder).models:
         if model.run is None:
             raise HarnessError(f"{folder} is a study of counts, and an entry needs answers.")
         grouped = {"family": model.family, "category": model.category}
-        yield publishable(load_run(model.run)), details.model_copy(update=grouped)
+        yield publishable(load_run(model.run)), _UNSAID.model_copy(update=grouped)
 
 
-def _entry(run: Run, details: Details) -> Entry:
+def _renamed(run: Run, model: str) -> Run:
+    return replace(run, record=run.record.model_copy(update={"model": model}))
+
+
+def _names(runs: list[Run]) -> list[str]:
+    """Checkpoints of one model share its name, so their answers tell them apart."""
+    names = [short_name(run.record.model) + ("-cot" if run.record.cot_hash else "") for run in runs]
+    uses = Counter(map(str.lower, names))
+    return [
+        name if uses[name.lower()] == 1 else f"{name[:70]}-{run.answers_hash[:8]}"
+        for name, run in zip(names, runs, strict=True)
+    ]
+
+
+def _earlier(folder: Path) -> Details:
+    with suppress(HarnessError):
+        return StoredEntry(folder).entry
+    return _UNSAID
+
+
+def _entry(run: Run, *said: Details) -> Entry:
+    """What the run makes evident, overruled by each of these in turn."""
     model = run.record.model
-    evident = {
+    fields = {
         "organisation": model.rpartition("/")[0] or None,
         "family": model_family(model),
         "category": run.record.category,
     }
-    return Entry.model_validate(evident | details.model_dump(exclude_none=True))
+    for details in said:
+        fields |= details.model_dump(exclude_none=True, exclude_unset=True)
+    return Entry.model_validate(fields)

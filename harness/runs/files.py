@@ -50,7 +50,7 @@ def explain(error: ValidationError) -> str:
     """The first few faults that pydantic found, each with its key."""
     faults = [
         ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
-        for fault in error.errors()[:3]
+        for fault in error.errors(include_url=False, include_input=False)[:3]
     ]
     return "; ".join(faults).replace("Value error, ", "")
 

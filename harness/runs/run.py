@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from harness.runs.files import (
     write_atomically,
     write_record,
 )
+from harness.runs.privacy import private_parts, redacted
 from harness.runs.records import FORMAT_VERSION, Answer, AnswerKey, RunRecord, content_hash
 
 RECORD_FILE = "run.json"
@@ -102,16 +103,26 @@ def answer_line(answer: Answer) -> bytes:
     return answer.model_dump_json(exclude_defaults=True).encode() + b"\n"
 
 
+def is_public_name(model: str) -> bool:
+    """Whether it has the form of `name` or `org/name`, and so is no path or address."""
+    return bool(re.fullmatch(r"(\w[\w.-]*/)?[^/\\]+", model)) and not any(private_parts(model))
+
+
 def publishable(run: Run) -> Run:
-    """The run without the folders and server addresses of the machine that made it."""
+    """The run without the keys, folders and server addresses of the machine that made it."""
     record = run.record
-    is_id = re.fullmatch(r"(\w[\w.-]*/)?[^/\\]+", record.model)
-    public = {
-        "model": record.model if is_id else short_name(record.model),
+    # A relative path looks like a hub id, but only a hub's model has a revision.
+    keeps_name = is_public_name(record.model) and (
+        record.revision or not Path(record.model).exists()
+    )
+    public = record.model_dump(mode="json") | {
+        "model": record.model if keeps_name else short_name(record.model),
         "endpoint": None,
         "sent": {name: value for name, value in record.sent.items() if name != "model"},
     }
-    return replace(run, record=record.model_copy(update=public))
+    builds = {build: redacted(build) for build in {answer.served_by for answer in run.answers}}
+    answers = [a.model_copy(update={"served_by": builds[a.served_by]}) for a in run.answers]
+    return Run(run.folder, RunRecord.model_validate(redacted(public)), tuple(answers))
 
 
 def save_compressed(run: Run, folder: Path) -> None:

@@ -109,7 +109,7 @@ class StoredEntry:
             if each.is_symlink():
                 raise HarnessError(f"{each} is a link, and an entry holds only plain files.")
         if not self.folder.is_dir():
-            raise HarnessError(f"{self.folder} is not an entry's folder. Remove it.")
+            raise HarnessError(f"{self.folder} is not a folder, and so is no entry.")
         if not path.is_file():
             raise HarnessError(f"{self.folder} has no {name}. `harness submit` writes an entry.")
         limit = min(ENTRY_FILES[name], _MAX_STORED_BYTES)

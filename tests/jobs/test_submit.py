@@ -1,11 +1,18 @@
 import gzip
 import json
+import re
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from harness import load_pack
-from harness.runs.run import load_run
+from harness.runs.privacy import private_parts, redacted
+from harness.runs.run import load_run, save_compressed
+from harness.scoring.entries import ENTRY_FILES, load_entry
 from tests.tiny import varied_sentences, written_run
 
 
@@ -72,3 +79,113 @@ def test_what_could_not_be_ranked_or_checked_is_refused(cli, frozen_pack, tiny_p
         load_run(Path("submissions/tiny/gamma-2B-Instruct")).answers
         == load_run(Path("run")).answers
     )
+
+
+def stored(name="gamma-2B-Instruct"):
+    return load_entry(Path("submissions/tiny", name))
+
+
+def test_the_next_step_that_submit_prints_passes(cli, frozen_pack):
+    run_of(frozen_pack)
+
+    printed = cli("submit", "run", "--pack", frozen_pack, "--licence", "MIT").stdout
+
+    assert "Not stated: --billions, --base." in printed
+    assert cli(*shlex.split(re.search(r"1\. harness (.*)", printed)[1])).exit_code == 0
+
+
+def test_what_a_server_said_of_itself_is_left_out(cli, frozen_pack):
+    sent = {"top_p": 0.9, "adapter": "/secret/lora", "extra": {"api_key": "secret"}}
+    run = run_of(frozen_pack, "10.0.0.5/gamma", sent=sent, deviations=("Saw http://secret/v1",))
+    answers = [each.model_copy(update={"served_by": "secret.corp:80"}) for each in run.answers]
+    save_compressed(replace(run, answers=answers), run.folder)
+
+    cli("submit", "run", "--pack", frozen_pack)
+
+    entry = stored("gamma")
+    assert (entry.record.model, entry.record.sent["top_p"]) == ("gamma", 0.9)
+    assert not [name for name in ENTRY_FILES if b"secret" in entry.read(name)]
+    assert cli("verify", "--pack", frozen_pack).exit_code == 0
+
+
+def test_a_local_checkpoint_is_published_under_its_last_name_or_a_given_one(cli, frozen_pack):
+    Path("secret/step-500").mkdir(parents=True)
+    run_of(frozen_pack, "secret/step-500")
+
+    cli("submit", "run", "--pack", frozen_pack)
+    cli("submit", "run", "--pack", frozen_pack, "--model", "lab/delta-7B")
+
+    assert (stored("step-500").record.model, stored("step-500").entry.organisation) == (
+        "step-500",
+        None,
+    )
+    assert (stored("delta-7B").scores.model, stored("delta-7B").entry.family) == (
+        "lab/delta-7B",
+        "delta",
+    )
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        ("--base", "~/secret/base"),
+        ("--base", "work/secret/base"),
+        ("--model", "D:\\secret"),
+        ("--licence", "https://secret.example/terms"),
+        ("--organisation", "hf_secret0123456789abcdefghij"),
+    ],
+)
+def test_private_details_are_refused_and_not_repeated(cli, frozen_pack, option):
+    run_of(frozen_pack)
+
+    result = cli("submit", "run", "--pack", frozen_pack, *option)
+
+    assert result.exit_code == 1 and "secret" not in result.output
+    assert not Path("submissions").exists()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "hf-internal-testing/tiny-random-LlamaForCausalLM",
+        "qwen2.5-coder:32b-instruct-q4_K_M",
+        "ft:gpt-4o-mini-2024-07-18:acme::9ABel2dg",
+        "meta-llama/llama-3.1-8b-instruct:free",
+        "Research / non-commercial (CC BY-NC 4.0)",
+        "12.9.1.4",
+    ],
+)
+def test_ordinary_names_are_not_taken_for_private(name):
+    assert not list(private_parts(name))
+
+
+@given(st.lists(st.sampled_from(["/a", " ", "~", ":", "\\", "a.lan", "sk-", "x" * 10, "://", "."])))
+def test_nothing_private_is_left_after_redaction(pieces):
+    assert not list(private_parts(redacted("".join(pieces))))
+
+
+def test_submitting_again_keeps_the_details_not_given_anew(cli, frozen_pack):
+    run_of(frozen_pack)
+    cli("submit", "run", "--pack", frozen_pack, "--licence", "MIT", "--run-by", "maintainers")
+
+    cli("submit", "run", "--pack", frozen_pack, "--billions", 2)
+
+    entry = stored().entry
+    assert (entry.licence, entry.run_by, entry.billions) == ("MIT", "maintainers", 2)
+
+
+def test_a_study_of_one_models_checkpoints_gives_an_entry_for_each(cli, frozen_pack):
+    for seed in (3, 4):
+        run_of(frozen_pack, folder=f"run{seed}", seed=seed, revision=f"step{seed}")
+    rows = "".join(f'[[models]]\nrun = "run{seed}"\n' for seed in (3, 4))
+    Path("suite.toml").write_text(f"baselines = true\n{rows}")
+    cli("study", "suite.toml", "--pack", frozen_pack, "--out", "study")
+
+    assert "for one run" in cli("submit", "study", "--pack", frozen_pack, "--billions", 2).stderr
+    cli("submit", "study", "--pack", frozen_pack, "--category", "small")
+
+    entries = [load_entry(folder) for folder in Path("submissions/tiny").iterdir()]
+    assert {(each.record.revision, each.entry.category) for each in entries} == {
+        ("step3", "small"),
+        ("step4", "small"),
+    }

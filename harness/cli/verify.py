@@ -1,0 +1,60 @@
+"""`harness verify`."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from harness.cli import options
+from harness.cli.output import print_json, progress_bars
+from harness.errors import printable
+
+_STALE_STATUS = 5
+_COLOURS = {"verified": "green", "updated": "green", "rejected": "red"}
+
+
+@click.command()
+@click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--pack",
+    "packs",
+    multiple=True,
+    help="The folder of a pack that isn't shipped, or that replaces a shipped one. Repeatable.",
+)
+@click.option("--update", is_flag=True, help="Renew stale scores. Nothing is sampled.")
+@options.as_json
+def verify(folders: tuple[Path, ...], packs: tuple[str, ...], update: bool, as_json: bool) -> None:
+    """Recompute leaderboard entries' scores from their answers.
+
+    DIR is an entry, a pack's folder of entries, or a folder of those (./submissions by default).
+    The status is 0 if all pass, 5 if the only fault is stale scores, and otherwise 1.
+
+    This can't prove that the named model wrote the answers.
+    """
+    from harness.jobs.verify import verify
+    from harness.scoring.entries import DEFAULT_SUBMISSIONS
+
+    with progress_bars() as progress:
+        found = verify(folders or DEFAULT_SUBMISSIONS, pack=packs, update=update, progress=progress)
+    counts = Counter(each.status for each in found.entries)
+    if as_json:
+        # Python's own JSON can spell a file's name even where that is not valid UTF-8.
+        entries = [each.model_dump() | {"folder": str(each.folder)} for each in found.entries]
+        print_json(found.model_dump() | {"entries": entries}, indent=2)
+    else:
+        for each in found.entries:
+            status = click.style(f"{each.status:<9}", fg=_COLOURS.get(each.status, "yellow"))
+            spread = "" if each.spread is None else f"spread {each.spread:.3f}, "
+            scores = f"  ({spread}{each.standing})" if each.standing else ""
+            click.echo(f"{status}  {_line(str(each.folder))}{scores}")
+            for reason in each.reasons:
+                click.echo(f"{'':<11}{_line(reason)}")
+        summary = ", ".join(f"{count} {status}" for status, count in counts.items())
+        click.echo(f"\n{summary}.\n{found.not_proven}")
+    if not found.passed:
+        raise SystemExit(1 if counts["rejected"] or counts["unchecked"] else _STALE_STATUS)
+
+
+def _line(text: str) -> str:
+    """A stranger's names can't start a line, and so can't pass for a result."""
+    return printable(text).replace("\n", "\\n")
