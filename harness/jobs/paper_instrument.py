@@ -44,6 +44,30 @@ class RemoteInstrument(Record):
         return pack.with_instrument(pack.settings.instrument.model_copy(update=changed))
 
 
+def check_instrument(pack: Pack) -> None:
+    """Send a judge and an embedder one word each, so that a wrong key shows before any sampling."""
+    from harness.endpoints.address import find_address
+    from harness.endpoints.client import connect
+    from harness.endpoints.failures import EndpointError
+
+    settings = pack.settings.instrument
+    # A list of models would be free, but some providers give theirs to any key.
+    greeting = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+    for remote, route, body in (
+        (settings.judge, "chat/completions", greeting),
+        (settings.embedding_api, "embeddings", {"input": ["Hello"]}),
+    ):
+        if remote is None:
+            continue
+        with connect(find_address(remote.endpoint, remote.api_key_env), 1) as client:
+            try:
+                client.run(client.post(route, {"model": remote.model, **body}, dict))
+            except EndpointError as error:
+                # To find fault with a field, the server had to accept the key.
+                if not error.refused or "api key" in error.failure.message.lower():
+                    raise
+
+
 def _remote(part: str, model: str | None, endpoint: str | None, key: str | None) -> RemoteModel:
     from harness.endpoints.address import find_address
 

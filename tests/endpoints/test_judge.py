@@ -8,7 +8,7 @@ import pytest
 from harness.errors import HarnessError
 from harness.instrument.api_embedder import ApiEmbedder
 from harness.instrument.judge import Judge
-from harness.jobs.paper_instrument import RemoteInstrument
+from harness.jobs.paper_instrument import RemoteInstrument, check_instrument
 from harness.packs.pack import load_pack
 from harness.progress import silent
 from tests.endpoints.fake import KEYWORDS, completion, error
@@ -18,6 +18,8 @@ TEXTS = [f"Plan {number} is {keyword}." for number, keyword in enumerate(KEYWORD
 
 
 def asked(body):
+    if len(body["messages"]) == 1:  # The greeting that tries the key.
+        return []
     return json.loads(body["messages"][1]["content"])["answers"]
 
 
@@ -157,6 +159,30 @@ def test_baselines_are_scored_again_with_the_same_instrument(serve, cli, tiny_pa
     (tmp_path / "texts.txt").write_text("Try wind farms.")
     labelled = json.loads(cli("label", "texts.txt", *chosen).stdout)
     assert labelled["keywords"] == [{"keyword": "wind farms", "topic": "renewable energy"}]
+
+
+@pytest.mark.parametrize("part", ["judge", "embedder"])
+def test_a_wrong_key_stops_an_evaluation_before_any_sampling(
+    serve, cli, tiny_pack, monkeypatch, part
+):
+    model, server = serve(), serve(reply=lambda _: error(401, "Incorrect key sk-wrong-1234"))
+    monkeypatch.setenv("MY_KEY", "sk-wrong-1234")
+    chosen = [f"--{part}", "m", f"--{part}-endpoint", server.url, f"--{part}-api-key-env", "MY_KEY"]
+
+    planned = cli("eval", "--endpoint", model.url, "--pack", tiny_pack, *chosen, "--dry-run")
+    result = cli("eval", "--endpoint", model.url, "--pack", tiny_pack, *chosen)
+
+    assert (planned.exit_code, result.exit_code, model.posts, len(server.posts)) == (0, 1, [], 1)
+    assert "Put a key that it accepts in MY_KEY" in result.stderr
+    assert "sk-wrong" not in result.output
+
+
+def test_a_judge_that_only_refuses_a_setting_passes_the_check(serve, tiny_pack):
+    server = serve(reply=lambda _: error(400, "Use max_completion_tokens", param="max_tokens"))
+
+    check_instrument(RemoteInstrument(judge="j", judge_endpoint=server.url).applied_to(tiny_pack))
+
+    assert len(server.posts) == 1
 
 
 def test_a_pack_cannot_name_an_endpoint(tiny_pack, tmp_path):
