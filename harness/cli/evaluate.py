@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli import options, remote_options
+from harness.cli import options, remote_options, serve_options
 from harness.cli.compare import enforce, fail_under_option
 from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 @click.option("--batch-size", type=options.POSITIVE, help="Answers at once.  [default: what fits]")
 @click.option("--trust-remote-code", is_flag=True, help="Run the code that comes with the model.")
 @remote_options.endpoint
+@serve_options.serve
 @remote_options.baseline_endpoint
 @remote_options.instrument
 @fail_under_option
@@ -68,6 +69,7 @@ def evaluate(
     from harness.jobs.draft import unscorable_reason
     from harness.jobs.gate import check_threshold, gate
     from harness.jobs.models import Model
+    from harness.jobs.paper_instrument import check_instrument
     from harness.jobs.plan import Choices
 
     model, choices = options.gathered(Model, given), options.gathered(Choices, given)
@@ -83,14 +85,15 @@ def evaluate(
         else:
             click.echo(printable(_described(planned)))
         return
+    check_instrument(pack)
     if reason := unscorable_reason(pack, has_baseline=reference is not None):
         if reference is not None or fail_under is not None:
             raise HarnessError(f"{reason} Until then, leave out --baseline and --fail-under.")
-        with placed(given), progress_bars() as progress:
+        with placed(given), serve_options.server_log(), progress_bars() as progress:
             draft = job.sample_draft(model, pack=pack, choices=choices, out=out, progress=progress)
         print_draft(draft, as_json)
         return
-    with placed(given), progress_bars() as progress:
+    with placed(given), serve_options.server_log(), progress_bars() as progress:
         scored = job.evaluate(
             model,
             pack=pack,

@@ -99,6 +99,10 @@ class Client:
                 raise
             return error.failure
 
+    def give_up(self, reason: Exception) -> None:
+        """For a server that is known to be gone: every further attempt raises this."""
+        self._fatal = self._fatal or reason
+
     async def close(self) -> None:
         await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
         await self._http.close()

@@ -55,6 +55,7 @@ class Fake:
     slots: int | None = None
     latency: float = 0.0
     template: bool = True
+    ready: bool = True
     listing: dict = field(default_factory=dict)
     offers: list = field(default_factory=list)
 
@@ -83,6 +84,9 @@ class Fake:
         self.headers.append(request.headers)
         body = await request.json() if request.method == "POST" else None
         path = request.path[max(0, request.path.find("/v1/")) :]
+        if not self.ready:
+            request.transport.abort()
+            return web.Response()
         if self._random.random() < self.failing:
             return await self._fail(request)
         if body is None or path.endswith(("tokenize", "show")):
@@ -132,7 +136,7 @@ class Fake:
             },
             "openrouter": {f"/v1/models/{MODEL}/endpoints": {"data": {"endpoints": self.offers}}},
         }
-        routes = {"/v1/models": {"data": listed}, **own.get(self.kind, {})}
+        routes = {"/health": {}, "/v1/models": {"data": listed}, **own.get(self.kind, {})}
         if path.endswith("tokenize") and not self.template:
             return web.json_response({"error": "Template error: template not found"}, status=422)
         if (self.kind, path) == ("transformers serve", "/load_model"):

@@ -1,13 +1,13 @@
 """A model behind an endpoint as a Source."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
 from harness.endpoints.address import Address, find_address
-from harness.endpoints.client import connect
+from harness.endpoints.client import Client, connect
 from harness.errors import HarnessError
 from harness.runs.records import Origin, Sampling, Style, content_hash
 from harness.sampling.protocol import PromptText, Request, Session
@@ -62,10 +62,7 @@ class RemoteSource:
         return self.settings.concurrency or self.served.slots or self.served.server.concurrency
 
     def render(self, prompt: PromptText) -> str:
-        """The server applies the chat template."""
-        if isinstance(prompt, str):
-            return prompt
-        return "\n".join(f"{message.role}: {message.content}" for message in prompt)
+        return as_sent(prompt)
 
     def estimate(self, requests: Sequence[Request]) -> dict[str, JsonValue]:
         # A chain of thought's earlier replies aren't written yet, and may fill their limit.
@@ -88,13 +85,26 @@ class RemoteSource:
 
     @contextmanager
     def open(self, sampling: Sampling) -> Iterator[Session]:
+        with self.connected() as client:
+            yield self.session(client, sampling)
+
+    def connected(self) -> AbstractContextManager[Client]:
+        return connect(self.address, self.concurrency, self.served.server.headers)
+
+    def session(self, client: Client, sampling: Sampling) -> Session:
         style = self.choice.style
         terms = first_terms(self.served, sampling, style, self.settings.provider)
-        with connect(self.address, self.concurrency, self.served.server.headers) as client:
-            meter = Meter(self.prices, self.settings.max_cost)
-            check = Check(RemoteSampler(client, meter, terms), style, self.settings)
-            sampler = client.run(check.run(sampling, style_is_guess=self.choice is _GUESS))
-            yield Session(sampler, sampler.terms.sent(sampling), sampler.terms.deviations(sampling))
+        meter = Meter(self.prices, self.settings.max_cost)
+        check = Check(RemoteSampler(client, meter, terms), style, self.settings)
+        sampler = client.run(check.run(sampling, style_is_guess=self.choice is _GUESS))
+        return Session(sampler, sampler.terms.sent(sampling), sampler.terms.deviations(sampling))
+
+
+def as_sent(prompt: PromptText) -> str:
+    """The server applies the chat template."""
+    if isinstance(prompt, str):
+        return prompt
+    return "\n".join(f"{message.role}: {message.content}" for message in prompt)
 
 
 def endpoint_source(
