@@ -26,6 +26,7 @@ from harness.analysis.spread import prompt_spread
 from harness.authoring.accuracy import VALIDATION_FILE, Kind, LabelledAnswer, compare, read_labelled
 from harness.cli.output import print_table
 from harness.instrument.classifier import Classifier
+from harness.instrument.designs import ENGLISH
 from harness.instrument.head import Head
 from harness.instrument.instrument import Instrument, Readout, load_instrument
 from harness.instrument.parts import Embedder, Extraction, Phrase, Vectors
@@ -93,7 +94,7 @@ def alternatives(pack: Pack, weights: Path | None) -> None:
         "the paper's k-NN": load_instrument(with_knn(pack)),
     }
     if weights:
-        head = Head().eval()
+        head = Head(ENGLISH).eval()
         head.load_state_dict(load_file(weights))
         instruments[weights.name] = replace(shipped, extractor=Tagger(head, pack))
     for name, instrument in instruments.items():

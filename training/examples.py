@@ -1,20 +1,37 @@
 """The tagger's examples: labelled answers, and the variations that teach it what to ignore."""
 
 import csv
+import math
 import random
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from harness.authoring.accuracy import LabelledAnswer, read_labelled
+from harness.instrument.rules import MULTILINGUAL_RULES, Rules
 from harness.instrument.sentences import Sentence, split_sentences
 from harness.packs.pack import load_pack
+
+Each = TypeVar("Each")
 
 FOLDER = Path(__file__).parent
 PACKS = ("climate", "poverty")
 OTHER = "other"
+# A keyword that holds a verb is swapped only for another such, to keep the sentence whole.
+_VERBAL = {
+    "en": r"^\S*ing(?!\S)",
+    "es": r"^\S+(?:[aei]r|ndo) ",
+    "fr": r"^\S+(?:[ei]r|re|ant) ",
+    "de": r" [a-zäöü]\S+[nt]$",
+    "it": r"^\S+(?:[aei]re|[ru]re|ndo) ",
+    "pt": r"^\S+(?:[aei]r|ndo) ",
+}
+_OPENINGS = ["We need", "Combine", "It takes", "The best plan includes"]
+_LANGUAGE_SHARE = 0.35
+"""How many examples are made up for a language, against a pack."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +39,7 @@ class Example:
     text: str
     keywords: tuple[str, ...]
     domain: str
-    """A pack's name, or OTHER for an answer about one of the problems in problems.txt."""
+    """A pack's name, OTHER for an answer about a problem in problems.txt, or else the question."""
     coherent: bool = True
 
 
@@ -40,10 +57,10 @@ def is_held_out(text: str) -> bool:
     return zlib.crc32(text.encode()) % 6 == 0
 
 
-def keyword_spans(sentence: Sentence, keywords: Sequence[str]) -> list[range]:
+def keyword_spans(sentence: Sentence, keywords: Sequence[str], rules: Rules) -> list[range]:
     """Every place where a keyword stands, though the labels list it once. Longer ones go first."""
     words = [word.text for word in sentence.words]
-    spelt = [[w.text for part in split_sentences(k) for w in part.words] for k in keywords]
+    spelt = [[w.text for part in split_sentences(k, rules) for w in part.words] for k in keywords]
     spans: list[range] = []
     for keyword in sorted(filter(None, spelt), key=len, reverse=True):
         for first in range(len(words)):
@@ -54,7 +71,7 @@ def keyword_spans(sentence: Sentence, keywords: Sequence[str]) -> list[range]:
 
 
 def variations(
-    answers: list[Example], everyday: list[str], domain: str, chance: random.Random
+    answers: list[Example], everyday: list[str], domain: str, rules: Rules, chance: random.Random
 ) -> Iterator[Example]:
     """Made-up examples for one pack. `answers` are those of every domain."""
     pack = load_pack(domain)
@@ -68,9 +85,10 @@ def variations(
         ]
     own = [answer for answer in answers if answer.domain == domain]
     foreign = [word for answer in answers if answer.domain == OTHER for word in answer.keywords]
-    yield from _swapped(own, written + foreign, chance)
-    yield from _lists(written, domain, chance)
-    yield from _salads(own, written, everyday, chance)
+    maker = _Maker(own, "en", rules, 1, chance)
+    yield from maker.swapped(written + foreign)
+    yield from maker.lists(written, _OPENINGS)
+    yield from maker.salads(written, everyday)
     for prompt in chance.sample(pack.prompts, 24):
         yield Example(chance.choice([prompt.base, prompt.chat]), (), domain)
     for text in everyday:
@@ -81,63 +99,99 @@ def variations(
         yield replace(answer, text=f"{answer.text} {chance.choice(everyday)}")
 
 
-def _swapped(own: list[Example], keywords: list[str], chance: random.Random) -> Iterator[Example]:
-    """Real openings with other keywords, so that a rare idea is found as well as a common one."""
-    by_form = {form: [k for k in keywords if _is_gerund(k) == form] for form in (False, True)}
-    for answer in chance.choices([answer for answer in own if answer.keywords], k=700):
-        words = split_sentences(answer.text)[0].words
-        text, kept = answer.text[: words[-1].end], list(answer.keywords)
-        for old in answer.keywords:
-            # Now and then a long list, which is coherent as long as a sentence carries it.
-            size = chance.randint(6, 12) if len(kept) < 4 and chance.random() < 0.06 else 1
-            new = chance.sample(by_form[_is_gerund(old)], size)
-            text, count = re.subn(rf"\b{re.escape(old)}\b", ", ".join(new), text, count=1)
-            kept += new * count
-        if len(kept) > len(answer.keywords):
-            yield Example(text, tuple(kept), answer.domain)
-
-
-def _is_gerund(keyword: str) -> bool:
-    return keyword.split()[0].endswith("ing")
-
-
-def _lists(keywords: list[str], domain: str, chance: random.Random) -> Iterator[Example]:
-    """Terse answers. A long list with no sentence round it has keywords, but isn't coherent."""
-    for size in chance.choices([1, 1, 1, 1, 2, 3, 4, 10, 14], k=300):
-        listed = chance.sample(keywords, size)
-        joint = chance.choice([", ", ", ", "; ", "\n"]) if size < 10 else ", "
-        text = joint.join(listed) + chance.choice(["", "."])
-        yield Example(text, tuple(listed), domain, coherent=size < 10)
-        if size > 3:
-            listed = chance.sample(keywords, size)
-            opening = chance.choice(["We need", "Combine", "It takes", "The best plan includes"])
-            yield Example(f"{opening} {', '.join(listed)}.", tuple(listed), domain)
-
-
-def _salads(
-    own: list[Example], keywords: list[str], everyday: list[str], chance: random.Random
+def language_variations(
+    answers: list[Example], everyday: list[str], language: str, chance: random.Random
 ) -> Iterator[Example]:
-    sentences = [
-        [word.text for word in sentence.words if not word.is_mark]
-        for answer in own
-        for sentence in split_sentences(answer.text)
-        if len(sentence.words) > 8
-    ]
-    common = [word for sentence in sentences for word in sentence]
-    topical = " ".join(keywords).split()
-    pools = [
-        common,
-        sorted(set(common)),
-        topical,
-        topical + common[: len(topical)],
-        keywords,
-        " ".join(word for answer in own for word in answer.keywords).split(),
-        re.findall(r"\w+", " ".join(everyday)),
-    ]
-    salads = [chance.sample(words, len(words)) for words in chance.sample(sentences, 350)]
-    salads += [chance.choices(pool, k=chance.randint(6, 36)) for pool in pools for _ in range(55)]
-    salads += [
-        chance.sample(topical, chance.randint(1, 3)) * chance.randint(5, 12) for _ in range(30)
-    ]
-    for words in salads:
-        yield Example(" ".join(words) + chance.choice(["", "."]), (), own[0].domain, coherent=False)
+    """Made-up examples for a language other than English."""
+    maker = _Maker(answers, language, MULTILINGUAL_RULES, _LANGUAGE_SHARE, chance)
+    for question in dict.fromkeys(answer.domain for answer in answers):
+        own = [answer for answer in answers if answer.domain == question]
+        yield from (Example(text, (), question) for text in [question, *everyday])
+        keywords = [keyword for answer in own for keyword in answer.keywords]
+        share = _LANGUAGE_SHARE * len(own) / len(answers)
+        yield from replace(maker, answers=own, share=share).lists(keywords, [])
+    keywords = [keyword for answer in answers for keyword in answer.keywords]
+    yield from maker.swapped(keywords)
+    yield from maker.salads(keywords, everyday)
+
+
+@dataclass(frozen=True)
+class _Maker:
+    answers: list[Example]
+    language: str
+    rules: Rules
+    share: float
+    chance: random.Random
+
+    def swapped(self, keywords: list[str]) -> Iterator[Example]:
+        """Real openings with other keywords, so that a rare idea is found like a common one."""
+        chance = self.chance
+        by_form = {form: [k for k in keywords if self._verbal(k) == form] for form in (False, True)}
+        labelled = [answer for answer in self.answers if answer.keywords]
+        for answer in chance.choices(labelled, k=self._count(700)):
+            words = split_sentences(answer.text, self.rules)[0].words
+            text, kept = answer.text[: words[-1].end], list(answer.keywords)
+            for old in answer.keywords:
+                # Now and then a long list, which is coherent as long as a sentence carries it.
+                size = chance.randint(6, 12) if len(kept) < 4 and chance.random() < 0.06 else 1
+                new = self._some(by_form[self._verbal(old)], size)
+                text, count = re.subn(rf"\b{re.escape(old)}\b", ", ".join(new), text, count=1)
+                kept += new * count
+            if len(kept) > len(answer.keywords):
+                yield Example(text, tuple(kept), answer.domain)
+
+    def lists(self, keywords: list[str], openings: list[str]) -> Iterator[Example]:
+        """Terse answers. A long list with no sentence round it has keywords, but isn't coherent."""
+        chance, domain = self.chance, self.answers[0].domain
+        for size in chance.choices([1, 1, 1, 1, 2, 3, 4, 10, 14], k=self._count(300)):
+            listed = self._some(keywords, size)
+            joint = chance.choice([", ", ", ", "; ", "\n"]) if size < 10 else ", "
+            text = joint.join(listed) + chance.choice(["", "."])
+            yield Example(text, tuple(listed), domain, coherent=size < 10)
+            if size > 3 and openings:
+                listed = self._some(keywords, size)
+                text = f"{chance.choice(openings)} {', '.join(listed)}."
+                yield Example(text, tuple(listed), domain)
+
+    def salads(self, keywords: list[str], everyday: list[str]) -> Iterator[Example]:
+        chance, count = self.chance, self._count
+        sentences = [
+            [word.text for word in sentence.words if not word.is_mark]
+            for answer in self.answers
+            for sentence in split_sentences(answer.text, self.rules)
+            if len(sentence.words) > 8
+        ]
+        common = [word for sentence in sentences for word in sentence]
+        topical = " ".join(keywords).split()
+        pools = [
+            common,
+            sorted(set(common)),
+            topical,
+            topical + common[: len(topical)],
+            keywords,
+            " ".join(word for answer in self.answers for word in answer.keywords).split(),
+            re.findall(r"\w+", " ".join(everyday)),
+        ]
+        salads = [chance.sample(words, len(words)) for words in self._some(sentences, count(350))]
+        salads += [
+            chance.choices(pool, k=chance.randint(6, 36))
+            for pool in pools
+            for _ in range(count(55))
+        ]
+        salads += [
+            chance.sample(topical, chance.randint(1, 3)) * chance.randint(5, 12)
+            for _ in range(count(30))
+        ]
+        for words in salads:
+            text = " ".join(words) + chance.choice(["", "."])
+            yield Example(text, (), self.answers[0].domain, coherent=False)
+
+    def _verbal(self, keyword: str) -> bool:
+        return bool(re.search(_VERBAL[self.language], keyword))
+
+    def _count(self, full: int) -> int:
+        return round(full * self.share)
+
+    def _some(self, pool: list[Each], count: int) -> list[Each]:
+        """A sample that repeats only if the pool is too small."""
+        return self.chance.sample(pool * math.ceil(count / len(pool)), count)

@@ -1,4 +1,4 @@
-"""Retrain the tagger's weights: python -m training.train"""
+"""Retrain a tagger's weights: python -m training.train"""
 
 import random
 import time
@@ -13,27 +13,31 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout, normalize
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from harness.instrument.designs import ENGLISH, MULTILINGUAL, Design
 from harness.instrument.encoder import equal_length_batches, load_encoder
 from harness.instrument.features import Encoded, Question, cues, encode
-from harness.instrument.head import MAX_SPAN, Head
+from harness.instrument.head import Head
 from harness.instrument.sentences import Sentence, split_sentences
-from harness.instrument.tagger import WEIGHTS, weights_name
+from harness.instrument.tagger import weights_name
 from harness.packs.pack import load_pack
-from harness.packs.settings import MINILM
 from harness.prepack import prepacked
 from training.examples import (
+    FOLDER,
     OTHER,
     PACKS,
     Example,
     is_held_out,
     keyword_spans,
     labelled_answers,
+    language_variations,
     lines,
     variations,
 )
+from training.written import read_written
 
 EPOCHS = 8
 BATCH_WORDS, STEP_WORDS = 500, 1000
+WRITTEN_REPEATS = 3
 UNRELATED = 0.15
 """A sentence less like the question than this is on another subject."""
 
@@ -51,23 +55,23 @@ class Item:
 class Corpus:
     """The encoder is frozen, so each sentence goes through it once."""
 
-    def __init__(self, examples: list[Example]) -> None:
-        encoder = load_encoder(MINILM)
-        self.sentences = {example.text: split_sentences(example.text) for example in examples}
+    def __init__(self, design: Design, examples: list[Example]) -> None:
+        self._rules = design.rules
+        self.sentences = {each.text: split_sentences(each.text, design.rules) for each in examples}
         self._encoded: dict[tuple[str, ...], tuple[Tensor, Tensor]] = {}
         distinct = {_key(each): each for text in self.sentences.values() for each in text}
         ordered = sorted(distinct.values(), key=lambda sentence: len(sentence.words))
-        with torch.no_grad(), prepacked(encoder):
+        with torch.no_grad(), prepacked(load_encoder(design.encoder)):
             for start in range(0, len(ordered), 1000):
                 part = ordered[start : start + 1000]
-                for sentence, found in zip(part, encode(encoder, part), strict=True):
+                for sentence, found in zip(part, encode(design, part), strict=True):
                     self._encoded[_key(sentence)] = found.states, found.vector
-            self._packs = {
-                name: Question.of(encoder, [prompt.chat for prompt in load_pack(name).prompts])
-                for name in PACKS
+            self._questions = {
+                domain: Question.of(design, _prompts(domain))
+                for domain in {example.domain for example in examples} - {OTHER}
             }
             self._problems = [
-                Question.of(encoder, [f"In a sentence, describe the best approach to {problem}."])
+                Question.of(design, [f"In a sentence, describe the best approach to {problem}."])
                 for problem in lines("problems.txt")
             ]
 
@@ -77,7 +81,7 @@ class Corpus:
 
     def question(self, example: Example) -> Question:
         if example.domain != OTHER:
-            return self._packs[example.domain]
+            return self._questions[example.domain]
         text = torch.stack([self.encoded(each).vector for each in self.sentences[example.text]])
         return max(self._problems, key=lambda problem: float((text @ problem.vector).sum()))
 
@@ -89,7 +93,7 @@ class Corpus:
         for place, table in enumerate(cues(sentences, encoded, question)):
             states = encoded[place].states
             if not appended:
-                spans = keyword_spans(sentences[place], example.keywords)
+                spans = keyword_spans(sentences[place], example.keywords, self._rules)
                 yield Item(states, table, spans, example.coherent)
             elif place >= len(own) and (
                 not appended.keywords or encoded[place].vector @ question.vector < UNRELATED
@@ -101,7 +105,13 @@ def _key(sentence: Sentence) -> tuple[str, ...]:
     return tuple(word.text for word in sentence.words)
 
 
-def prepare(packs: list[str], hold_out: bool, chance: random.Random) -> list[Item]:
+def _prompts(domain: str) -> list[str]:
+    return [prompt.chat for prompt in load_pack(domain).prompts] if domain in PACKS else [domain]
+
+
+def english_items(
+    design: Design, packs: list[str], hold_out: bool, chance: random.Random
+) -> list[Item]:
     answers = [
         Example(
             answer.text,
@@ -111,11 +121,16 @@ def prepare(packs: list[str], hold_out: bool, chance: random.Random) -> list[Ite
         )
         for domain in (*packs, OTHER)
         for answer in labelled_answers(domain)
-        if split_sentences(answer.text) and not (hold_out and is_held_out(answer.text))
+        if split_sentences(answer.text, design.rules)
+        and not (hold_out and is_held_out(answer.text))
     ]
     everyday = [text for text in lines("everyday.txt") if not (hold_out and is_held_out(text))]
-    made = [example for pack in packs for example in variations(answers, everyday, pack, chance)]
-    corpus = Corpus(answers + made)
+    made = [
+        example
+        for pack in packs
+        for example in variations(answers, everyday, pack, design.rules, chance)
+    ]
+    corpus = Corpus(design, answers + made)
     items = [item for example in answers + made for item in corpus.items(example)]
     others = [answer for answer in answers if answer.domain == OTHER]
     own = [answer for answer in answers if answer.domain != OTHER and answer.keywords]
@@ -123,6 +138,22 @@ def prepare(packs: list[str], hold_out: bool, chance: random.Random) -> list[Ite
     pairs = [(chance.choice(own), tail) for tail in tails]
     pairs += [(answer, chance.choice(own)) for answer in others if answer.keywords]
     return items + [item for pair in pairs for item in corpus.items(*pair)]
+
+
+def language_items(path: Path, hold_out: bool, chance: random.Random) -> list[Item]:
+    """Meaning carries over from English. These teach a language's word order and articles."""
+    written = read_written(path)
+    answers = [
+        Example(answer.text, tuple(label.keyword for label in answer.keywords), question)
+        for question, labelled in written.answers.items()
+        for answer in labelled
+        if not (hold_out and is_held_out(answer.text))
+    ]
+    made = list(language_variations(answers, written.unrelated, path.stem, chance))
+    corpus = Corpus(MULTILINGUAL, answers + made)
+    items = [item for each in answers * WRITTEN_REPEATS + made for item in corpus.items(each)]
+    tails = [Example(text, (), OTHER) for text in written.unrelated] * 4
+    return items + [item for tail in tails for item in corpus.items(chance.choice(answers), tail)]
 
 
 def loss(head: Head, batch: list[Item]) -> Tensor:
@@ -134,7 +165,7 @@ def loss(head: Head, batch: list[Item]) -> Tensor:
     spans, inside = torch.zeros(tags.spans.shape), torch.zeros(tags.inside.shape)
     for row, item in enumerate(batch):
         for span in item.spans:
-            spans[row, span.start, min(len(span), MAX_SPAN) - 1] = 1
+            spans[row, span.start, min(len(span), head.design.max_span) - 1] = 1
             inside[row, span.start : span.stop] = 1
     coherent = torch.tensor([float(item.coherent) for item in batch])
     pairs = zip(tags, (spans, inside, coherent), strict=True)
@@ -142,8 +173,8 @@ def loss(head: Head, batch: list[Item]) -> Tensor:
     return torch.as_tensor(total) / STEP_WORDS
 
 
-def fit(items: list[Item], chance: random.Random) -> Head:
-    head = Head(dropout=0.25)
+def fit(design: Design, items: list[Item], chance: random.Random) -> Head:
+    head = Head(design, dropout=0.25)
     torch.nn.init.constant_(head.span.bias, -4)
     torch.nn.init.normal_(head.lengths.weight, std=0.1)
     average = AveragedModel(head, multi_avg_fn=get_ema_multi_avg_fn(0.995))  # type: ignore[no-untyped-call]
@@ -171,18 +202,24 @@ def fit(items: list[Item], chance: random.Random) -> Head:
 
 
 @click.command()
-@click.option("--out", type=click.Path(path_type=Path), default=WEIGHTS)
+@click.option("--multilingual", is_flag=True, help="Train the tagger for the other languages.")
+@click.option("--out", type=click.Path(path_type=Path), help="By default, the shipped weights.")
 @click.option(
     "--hold-out", is_flag=True, help="Leave one answer in six out, to choose settings on."
 )
 @click.option("--without", type=click.Choice(PACKS), help="Leave out a whole domain.")
-def main(out: Path, hold_out: bool, without: str | None) -> None:
+def main(multilingual: bool, out: Path | None, hold_out: bool, without: str | None) -> None:
     """Train on training/answers, and print the name that a pack.toml gives the new weights."""
     torch.manual_seed(0)
     chance = random.Random(0)
-    head = fit(prepare([pack for pack in PACKS if pack != without], hold_out, chance), chance)
+    design = MULTILINGUAL if multilingual else ENGLISH
+    items = english_items(design, [pack for pack in PACKS if pack != without], hold_out, chance)
+    if multilingual:
+        for path in sorted((FOLDER / "languages").glob("*.txt")):
+            items += language_items(path, hold_out, chance)
+    head, out = fit(design, items, chance), out or design.weights
     out.write_bytes(save({name: weight.half() for name, weight in head.state_dict().items()}))
-    click.echo(weights_name(out.read_bytes()))
+    click.echo(weights_name(design, out.read_bytes()))
 
 
 if __name__ == "__main__":

@@ -10,18 +10,22 @@ import torch
 from harness.errors import HarnessError
 from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
 from harness.instrument.parts import Embedder, Vectors
-from harness.packs.settings import MINILM
+from harness.packs.settings import MINILM, MULTILINGUAL_MINILM
 from harness.prepack import prepacked
 
 
 def local_embedder(model: str) -> Embedder:
-    """The embedder for `org/name@revision`. The tagger's own encoder is not loaded twice."""
-    return MiniLmEmbedder() if model == MINILM else SentenceTransformerEmbedder(model)
+    """The embedder for `org/name@revision`. A tagger's own encoder is not loaded twice."""
+    is_own = model in (MINILM, MULTILINGUAL_MINILM)
+    return MiniLmEmbedder(model) if is_own else SentenceTransformerEmbedder(model)
 
 
 class MiniLmEmbedder:
+    def __init__(self, model: str) -> None:
+        self._name = model
+
     def embed(self, texts: Sequence[str]) -> Vectors:
-        encoder = load_encoder(MINILM)
+        encoder = load_encoder(self._name)
         tokens = [found.ids for found in encoder.tokenizer.encode_batch(list(texts))]
         vectors = np.empty((len(texts), encoder.width), np.float32)
         with torch.inference_mode(), prepacked(encoder):

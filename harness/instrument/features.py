@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from harness.instrument.encoder import Encoder, equal_length_batches, pooled
+from harness.instrument.designs import Design
+from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
+from harness.instrument.rules import Rules
 from harness.instrument.sentences import Sentence, split_sentences
 
-LAYERS = (0, 2, 4, 6)
 CUES = 7
 _MAX_PIECES = 500
 
@@ -31,39 +32,40 @@ class Question:
     """All that the tagger knows of a domain."""
 
     vector: Tensor
-    words: frozenset[str]
+    stems: frozenset[str]
+    rules: Rules
 
     @classmethod
-    def of(cls, encoder: Encoder, prompts: Sequence[str]) -> "Question":
-        sentences = [sentence for prompt in prompts for sentence in split_sentences(prompt)]
-        total = sum(
-            (found.vector for found in encode(encoder, sentences)), torch.zeros(encoder.width)
-        )
-        words = {word.text.removesuffix("s") for sentence in sentences for word in sentence.words}
-        return cls(functional.normalize(total, dim=0), frozenset(words))
+    def of(cls, design: Design, prompts: Sequence[str]) -> "Question":
+        rules, width = design.rules, load_encoder(design.encoder).width
+        sentences = [sentence for prompt in prompts for sentence in split_sentences(prompt, rules)]
+        total = sum((found.vector for found in encode(design, sentences)), torch.zeros(width))
+        stems = {rules.stem(word.text) for sentence in sentences for word in sentence.words}
+        return cls(functional.normalize(total, dim=0), frozenset(stems), rules)
 
     def echoes(self, word: str) -> bool:
-        return word.removesuffix("s") in self.words
+        return self.rules.stem(word) in self.stems
 
 
 def encode(
-    encoder: Encoder,
+    design: Design,
     sentences: Sequence[Sentence],
     shrink: Callable[[Tensor], Tensor] = Tensor.half,
 ) -> list[Encoded]:
     """Encode each distinct sentence once, on its own. `shrink` makes the states small to keep."""
+    encoder = load_encoder(design.encoder)
     spelt = [tuple(word.text for word in sentence.words) for sentence in sentences]
     distinct = sorted(set(spelt))
     words = sorted({word for sentence in distinct for word in sentence})
     tokenized = encoder.tokenizer.encode_batch(words, add_special_tokens=False)
-    first, unknown, last = encoder.tokenizer.encode("[UNK]").ids
+    first, unknown, last = encoder.tokenizer.encode(design.unknown).ids
     known = {word: found.ids or [unknown] for word, found in zip(words, tokenized, strict=True)}
     pieces = [[known[word][: _MAX_PIECES // len(row)] for word in row] for row in distinct]
     tokens = [[first, *(piece for word in row for piece in word), last] for row in pieces]
     encoded = {}
     for rows in equal_length_batches([len(row) for row in tokens]):
         layers = encoder(torch.tensor([tokens[row] for row in rows]))
-        states = shrink(torch.cat([layers[layer] for layer in LAYERS], dim=-1))
+        states = shrink(torch.cat([layers[layer] for layer in design.layers], dim=-1))
         for row, kept, final, vector in zip(
             rows, states, layers[-1], pooled(layers[-1]), strict=True
         ):

@@ -5,10 +5,9 @@ from typing import NamedTuple
 from torch import Tensor, nn, stack
 from torch.nn import functional
 
-from harness.instrument.features import CUES, LAYERS
+from harness.instrument.designs import Design
+from harness.instrument.features import CUES
 
-# A keyword has up to four words, and may hold a comma.
-MAX_SPAN = 5
 _ENCODER_WIDTH = 384
 _WIDTH = 256
 _SPAN_WIDTH = 96
@@ -26,9 +25,10 @@ class Tags(NamedTuple):
 
 
 class Head(nn.Module):
-    def __init__(self, dropout: float = 0.0) -> None:
+    def __init__(self, design: Design, dropout: float = 0.0) -> None:
         super().__init__()
-        self.project = nn.Linear(len(LAYERS) * _ENCODER_WIDTH, _WIDTH)
+        self.design = design
+        self.project = nn.Linear(len(design.layers) * _ENCODER_WIDTH, _WIDTH)
         self.cue = nn.Sequential(nn.Linear(CUES, 32), nn.GELU(), nn.Linear(32, _WIDTH))
         self.norm = nn.LayerNorm(_WIDTH)
         self.dropout = nn.Dropout(dropout)
@@ -36,7 +36,7 @@ class Head(nn.Module):
             _WIDTH, _WIDTH // 2, 2, batch_first=True, bidirectional=True, dropout=dropout
         )
         self.edges = nn.Linear(_WIDTH, 2 * _SPAN_WIDTH)
-        self.lengths = nn.Embedding(MAX_SPAN, _SPAN_WIDTH)
+        self.lengths = nn.Embedding(design.max_span, _SPAN_WIDTH)
         self.span = nn.Linear(_SPAN_WIDTH, 1)
         self.inside = nn.Linear(_WIDTH, 1)
         self.coherent = nn.Linear(_WIDTH, 1)
@@ -47,7 +47,8 @@ class Head(nn.Module):
         words = self.dropout(self.norm(projected + self.cue(4 * cues)))
         states = self.dropout(self.context(words)[0])
         first, last = self.edges(states).chunk(2, dim=-1)
-        lasts = stack([last.roll(-extra, dims=1) for extra in range(MAX_SPAN)], dim=2)
+        extras = range(self.design.max_span)
+        lasts = stack([last.roll(-extra, dims=1) for extra in extras], dim=2)
         spans = self.span(functional.relu(first[:, :, None] + lasts + self.lengths.weight))
         return Tags(
             spans[..., 0], self.inside(states)[..., 0], self.coherent(states.mean(dim=1))[..., 0]

@@ -11,6 +11,7 @@ from harness.instrument.embedder import local_embedder
 from harness.instrument.judge import Judge
 from harness.instrument.parts import Embedder, Extraction, Extractor, Vectors
 from harness.instrument.tagger import Tagger, load_head
+from harness.packs.languages import check_language
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
 from harness.progress import Progress, silent
@@ -82,6 +83,7 @@ class Instrument:
 
 
 def load_instrument(pack: Pack) -> Instrument:
+    check_language(pack.settings)
     settings = pack.settings.instrument
     extractor: Extractor = Tagger(load_head(settings.extractor), pack)
     embedder: Embedder = local_embedder(settings.embedder)

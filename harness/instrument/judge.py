@@ -14,6 +14,7 @@ from harness.errors import HarnessError
 from harness.instrument.judge_cache import cached_replies
 from harness.instrument.judge_prompt import RESPONSE_FORMAT, as_data, instructions
 from harness.instrument.parts import Extraction, Phrase
+from harness.instrument.rules import ENGLISH_RULES, MULTILINGUAL_RULES, Rules
 from harness.packs.pack import Pack
 from harness.packs.settings import RemoteModel
 from harness.progress import Progress
@@ -53,6 +54,7 @@ class Judge:
     def __init__(self, pack: Pack, remote: RemoteModel) -> None:
         self._remote = remote
         self._instructions = instructions(pack)
+        self._rules = ENGLISH_RULES if pack.settings.language == "en" else MULTILINGUAL_RULES
         self._choices = dict.fromkeys(_WISHES, 0)
 
     def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
@@ -62,7 +64,7 @@ class Judge:
         if b"" in stored:
             raise self._unjudged(texts[stored.index(b"")])
         return [
-            _extraction(text, _Entry.model_validate_json(entry))
+            _extraction(text, _Entry.model_validate_json(entry), self._rules)
             for text, entry in zip(texts, stored, strict=True)
         ]
 
@@ -117,11 +119,13 @@ class Judge:
                 self._choices[name] = max(self._choices[name], tried[name] + 1)
 
 
-def _extraction(text: str, entry: _Entry) -> Extraction:
+def _extraction(text: str, entry: _Entry, rules: Rules) -> Extraction:
     """Keywords in words that the text lacks are the judge's own, or a neighbour's."""
     phrases = []
     for keyword in entry.keywords:
-        words = keyword.split()[-_MOST_WORDS:]
+        words = keyword.split()
+        counted = [place for place, word in enumerate(words) if word.lower() not in rules.links]
+        words = words[min(counted[-_MOST_WORDS:], default=0) :]
         pattern = r"\s+".join(map(re.escape, words))
         parts = re.findall(r"\w+", " ".join(words).lower())
         if parts and (match := re.search(pattern, text, re.IGNORECASE)):

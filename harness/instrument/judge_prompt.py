@@ -28,6 +28,11 @@ Reply with JSON alone, holding one entry for each id. For example, if the subjec
 {example_question}
 {example_reply}"""
 
+_OTHER_LANGUAGE = """
+
+The texts are in the language with the code "{language}". Never translate a keyword. Articles and \
+prepositions inside a keyword don't count toward its 4 words."""
+
 _EXAMPLES = [
     (
         "The best way to safer roads is to invest in protected cycle lanes and strict speed "
@@ -63,7 +68,9 @@ def instructions(pack: Pack) -> str:
         {"id": f"e{number}", "keywords": keywords, "coherent": True}
         for number, (_, keywords) in enumerate(_EXAMPLES)
     ]
-    return _RULES.format(
+    language = pack.settings.language
+    return (_RULES if language == "en" else _RULES + _OTHER_LANGUAGE).format(
+        language=language,
         title=pack.settings.title,
         question=pack.prompts[0].chat,
         example_question=as_data({f"e{n}": text for n, (text, _) in enumerate(_EXAMPLES)}),

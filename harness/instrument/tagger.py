@@ -4,24 +4,22 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors.torch import load
 
 from harness.errors import HarnessError
-from harness.instrument.encoder import Encoder, equal_length_batches, load_encoder
+from harness.instrument.designs import DESIGNS, ENGLISH, Design
+from harness.instrument.encoder import equal_length_batches, load_encoder
 from harness.instrument.features import Question, cues, encode
 from harness.instrument.head import Head, Tags
 from harness.instrument.parts import Extraction, Phrase
 from harness.instrument.sentences import Sentence, Word, refused_words, spell, split_sentences
 from harness.packs.pack import Pack
-from harness.packs.settings import MINILM
 from harness.prepack import prepacked
 from harness.progress import Progress
 
-WEIGHTS = Path(__file__).with_name("tagger.safetensors")
 MAX_KEYWORD_WORDS = 4
 # Real answers score near 1, and salad with full stops in it has short stretches that pass.
 _COHERENT = 0.85
@@ -30,33 +28,30 @@ _CHUNK_CHARACTERS = 150_000
 
 class Tagger:
     def __init__(self, head: Head, pack: Pack) -> None:
-        self._head = head
+        self._head, self._design = head, head.design
         self._prompts = [prompt.chat for prompt in pack.prompts]
         self._threshold = pack.settings.instrument.keyword_threshold
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        return load_encoder(MINILM)
-
-    @cached_property
     def _question(self) -> Question:
-        return Question.of(self._encoder, self._prompts)
+        return Question.of(self._design, self._prompts)
 
     def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
         # Sorted, so that the order of the texts can't change a batch, and so not even a rounding.
         distinct = sorted(set(texts))
         found: dict[str, Extraction] = {}
         progress("Reading", 0, len(texts))
-        with torch.inference_mode(), prepacked(self._encoder), prepacked(self._head):
+        encoder = load_encoder(self._design.encoder)
+        with torch.inference_mode(), prepacked(encoder), prepacked(self._head):
             for chunk in _chunks(distinct):
                 found.update(zip(chunk, self._read(chunk), strict=True))
                 progress("Reading", len(texts) * len(found) // len(distinct), len(texts))
         return [found[text] for text in texts]
 
     def _read(self, texts: list[str]) -> list[Extraction]:
-        split = [split_sentences(text) for text in texts]
+        split = [split_sentences(text, self._design.rules) for text in texts]
         sentences = [sentence for text in split for sentence in text]
-        encoded = encode(self._encoder, sentences, self._head.project)
+        encoded = encode(self._design, sentences, self._head.project)
         rest = iter(encoded)
         tables = [
             table
@@ -86,21 +81,24 @@ def decode(
     threshold: float,
 ) -> Extraction:
     """One text's keywords. Its coherence is that of its sentences, weighted by their length."""
-    phrases = []
+    phrases, links = [], question.rules.links
     balance = 0.0
     for sentence, found in zip(sentences, tags, strict=True):
         if not sentence.lead_in:
             balance += len(sentence.words) * (float(found.coherent.sigmoid()) - _COHERENT)
-        refused = refused_words(sentence)
+        refused = refused_words(sentence, question.rules)
         phrases += [
             Phrase(spell(words), (words[0].start, words[-1].end))
-            for words in _best_spans(sentence.words, found, threshold)
-            if refused.isdisjoint(words) and not all(question.echoes(word.text) for word in words)
+            for words in _best_spans(sentence.words, found, threshold, links)
+            if refused.isdisjoint(words)
+            and not all(word.text in links or question.echoes(word.text) for word in words)
         ]
     return Extraction(tuple(phrases), coherent=balance > 0)
 
 
-def _best_spans(words: tuple[Word, ...], tags: Tags, threshold: float) -> list[tuple[Word, ...]]:
+def _best_spans(
+    words: tuple[Word, ...], tags: Tags, threshold: float, links: frozenset[str]
+) -> list[tuple[Word, ...]]:
     """The likeliest spans that don't overlap. Doubt about its edges doesn't lose a keyword."""
     spans, inside = tags.spans.sigmoid().numpy(), tags.inside.sigmoid().tolist()
     taken: set[int] = set()
@@ -113,18 +111,20 @@ def _best_spans(words: tuple[Word, ...], tags: Tags, threshold: float) -> list[t
             places.stop <= len(words)
             and taken.isdisjoint(places)
             and sum(inside[first : places.stop]) > threshold * len(places)
-            and _well_formed(phrase)
+            and _well_formed(phrase, links)
         ):
             taken.update(places)
             chosen.append(phrase)
     return sorted(chosen, key=lambda phrase: phrase[0].start)
 
 
-def _well_formed(phrase: tuple[Word, ...]) -> bool:
+def _well_formed(phrase: tuple[Word, ...], links: frozenset[str]) -> bool:
+    counted = [not (word.is_mark or word.text in links) for word in phrase]
     return (
-        not (phrase[0].is_mark or phrase[-1].is_mark)
+        counted[0]
+        and counted[-1]
         and all(word.text == "," for word in phrase if word.is_mark)
-        and sum(not word.is_mark for word in phrase) <= MAX_KEYWORD_WORDS
+        and sum(counted) <= MAX_KEYWORD_WORDS
     )
 
 
@@ -138,20 +138,21 @@ def _chunks(texts: list[str]) -> Iterator[list[str]]:
             start, size = end, 0
 
 
-def weights_name(weights: bytes) -> str:
-    return f"tagger@{hashlib.sha256(weights).hexdigest()[:16]}"
+def weights_name(design: Design, weights: bytes) -> str:
+    return f"{design.name}@{hashlib.sha256(weights).hexdigest()[:16]}"
 
 
 @cache
 def load_head(name: str) -> Head:
     """The shipped weights, if they are the ones that a pack names."""
-    weights = WEIGHTS.read_bytes()
-    if name != weights_name(weights):
+    design = DESIGNS.get(name.partition("@")[0], ENGLISH)
+    weights = design.weights.read_bytes()
+    if name != (shipped := weights_name(design, weights)):
         raise HarnessError(
-            f"The pack's extractor is {name!r}, but this release has {weights_name(weights)!r}. "
+            f"The pack's extractor is {name!r}, but this release has {shipped!r}. "
             "Install the release that the pack was made with, or name this extractor in its "
             "pack.toml and freeze it again."
         )
-    head = Head()
+    head = Head(design)
     head.load_state_dict(load(weights))
     return head.requires_grad_(False).eval()

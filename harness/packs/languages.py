@@ -1,5 +1,7 @@
 """Which languages the instrument reads, and refusing the rest."""
 
+import random
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -21,6 +23,8 @@ _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 200, 1000
 _LIKELY, _RULED_OUT = 0.3, 0.002
 # Noise and lorem ipsum are for the standing to judge.
 _NO_LANGUAGE = ("zxx", "la")
+# Japanese uses four.
+_MOST_SCRIPTS = 4
 
 
 def default_instrument(language: str) -> InstrumentSettings:
@@ -100,6 +104,7 @@ def _embeds(embedder: str, code: str) -> bool:
     if embedder == MINILM or (embedder == MULTILINGUAL_MINILM and code in LANGUAGES):
         return embedder != MINILM
     from huggingface_hub import hf_hub_download, metadata_load
+    from yaml import YAMLError
 
     name, _, revision = embedder.partition("@")
     try:
@@ -107,13 +112,13 @@ def _embeds(embedder: str, code: str) -> bool:
         if not card.is_file():
             card = Path(hf_hub_download(name, card.name, revision=revision or None))
         metadata = metadata_load(card) or {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, YAMLError) as error:
         raise HarnessError(
             f"The model card of the embedder {embedder!r}, which says what languages it reads, "
             "could not be read. Check the network, HF_HUB_OFFLINE and the name in pack.toml."
         ) from error
-    listed = metadata.get("language") or []
-    tags = [listed] if isinstance(listed, str) else [*listed, *metadata.get("language_bcp47", [])]
+    listed = [metadata.get(key) or [] for key in ("language", "language_bcp47")]
+    tags = [tag for each in listed for tag in (each if isinstance(each, list) else [each])]
     codes = {str(tag).partition("-")[0] for tag in tags}
     return code in codes or codes == {"multilingual"}
 
@@ -121,18 +126,24 @@ def _embeds(embedder: str, code: str) -> bool:
 def _other_language(texts: Sequence[str], code: str) -> str | None:
     """The commonest other language, if most of the texts are plainly not in this one."""
     filled = [text for text in texts if text.strip()]
-    sample = filled[:: len(filled) // _SAMPLE_TEXTS + 1]
+    drawn = random.Random(0).sample(filled, min(len(filled), _SAMPLE_TEXTS))
+    sample = [text[:_SAMPLE_CHARACTERS] for text in drawn]
     foreign = 0
     votes: Counter[str] = Counter()
     for text in sample:
-        chances = dict(_identifier().rank(text[:_SAMPLE_CHARACTERS]))
+        chances = dict(_identifier().rank(text))
         best = next(iter(chances))
-        # Broken bytes come from a broken model, whatever script they resemble.
-        is_language = best not in _NO_LANGUAGE and text.count("\ufffd") < 2
+        is_language = best not in _NO_LANGUAGE and not _is_random_tokens(text)
         if is_language and chances[best] > _LIKELY and chances.get(code, 1) < _RULED_OUT:
             foreign += 1
             votes.update(chances)
     return votes.most_common(1)[0][0] if foreign > len(sample) / 2 else None
+
+
+def _is_random_tokens(text: str) -> bool:
+    letters = [letter for letter in set(text) if unicodedata.category(letter) in ("Ll", "Lu", "Lo")]
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in letters}
+    return len(scripts) > _MOST_SCRIPTS or text.count("\ufffd") > 1
 
 
 @cache

@@ -143,7 +143,7 @@ def test_the_papers_six_examples_get_its_topics(climate):
 def test_our_forward_pass_equals_sentence_transformers():
     texts = ["carbon tax", "Café-style “co-ops”", ANSWER]
 
-    assert MiniLmEmbedder().embed(texts) == pytest.approx(
+    assert MiniLmEmbedder(MINILM).embed(texts) == pytest.approx(
         SentenceTransformerEmbedder(MINILM).embed(texts), abs=1e-5
     )
 
