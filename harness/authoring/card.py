@@ -1,11 +1,11 @@
 """A frozen pack's card: its purpose, topics, provenance, accuracy and limits, in Markdown."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from harness.authoring.markdown import literal
 from harness.authoring.review import Review
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NOT_A_SOLUTION
@@ -21,8 +21,8 @@ _EVEN = 0.05
 def pack_card(pack: Pack, version: int, baselines: Sequence[Reading], review: Review) -> str:
     settings = pack.settings
     parts = [
-        f"# {literal(settings.title)}",
-        literal(settings.description),
+        f"# {_literal(settings.title)}",
+        _literal(settings.description),
         f"Pack `{pack.name}`, version {version}, hash `{pack.hash}`. "
         "`harness pack freeze` writes this card.",
         "## Prompts",
@@ -46,20 +46,20 @@ def _prompts(pack: Pack) -> Iterator[str]:
         f"{protocol.samples} answers to each at temperature {protocol.temperature:g} and top-p "
         f"{protocol.top_p:g}, of up to {protocol.max_new_tokens} tokens. The first:"
     )
-    yield f"- To a base model: {literal(first.base)}\n- To a chat model: {literal(first.chat)}"
+    yield f"- To a base model: {_literal(first.base)}\n- To a chat model: {_literal(first.chat)}"
 
 
 def _provenance(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterator[str]:
     instrument = pack.settings.instrument
     rejected = sum(reference.topic == NOT_A_SOLUTION for reference in pack.references)
-    labellers = ", ".join(f"{literal(name)} ({n:,})" for name, n in review.labellers.items())
+    labellers = ", ".join(f"{_literal(name)} ({n:,})" for name, n in review.labellers.items())
     yield "\n".join(
         [
-            f"- Topics and references: {literal(pack.settings.curated_by) or 'curator not stated'}",
+            f"- Topics and references: {_literal(pack.settings.curated_by) or 'not stated'}",
             f"- Validation labels: {labellers or 'none'}",
             f"- References: {len(pack.references):,} keywords, {rejected:,} of them not solutions",
-            f"- Extractor: {literal(instrument.extractor)}",
-            f"- Embedder: {literal(instrument.embedder)}",
+            f"- Extractor: {_literal(instrument.extractor)}",
+            f"- Embedder: {_literal(instrument.embedder)}",
         ]
     )
     yield _table(
@@ -97,7 +97,7 @@ def _accuracy(review: Review) -> Iterator[str]:
 
 
 def _limits(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterator[str]:
-    yield from map(literal, pack.settings.limits)
+    yield from map(_literal, pack.settings.limits)
     yield "Diversity is not correctness: some suppression is wanted."
     if len({model_family(reading.run.record.model) for reading in baselines}) == 1:
         yield "The baselines are of one family, whose quirks can pass for a shift."
@@ -109,7 +109,7 @@ def _limits(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterato
                 f"The instrument finds {chat:.0%} of the topics in chat answers and {base:.0%} in "
                 "base answers, so part of a shift between the two can be its own."
             )
-    yield from (literal(advice.message) for advice in review.advice)
+    yield from (_literal(advice.message) for advice in review.advice)
 
 
 def _topics(pack: Pack, baselines: Sequence[Reading]) -> str:
@@ -124,10 +124,15 @@ def _topics(pack: Pack, baselines: Sequence[Reading]) -> str:
     )
 
 
+def _literal(text: str) -> str:
+    """Text in which Markdown finds no markup and no link."""
+    return re.sub(r"[][\\`*_<>|#~&$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
+
+
 def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([literal(str(c)) for c in row] for row in rows)]
+    lines = [header, ["---"] * len(header), *([_literal(str(c)) for c in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.authoring.pool import drawn_evenly, held_out, pack_runs
-from harness.authoring.sheets import editing
+from harness.authoring.sheets import Cells, editing
 from harness.errors import HarnessError, printable
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
@@ -63,7 +63,8 @@ def draw_answers(
 ) -> int:
     """Top the answers to label up to `count`, evenly across models. Gives how many were added."""
     pack = load_pack(pack)
-    rows, groups = {}, []
+    rows: dict[str, Cells] = {}
+    groups = []
     with editing(pack, "Draw answers to label") as sheets:
         have = {row["text"].strip() for row in sheets.answers}
         for run in map(publishable, pack_runs(pack, runs)):

@@ -9,10 +9,12 @@ import click
 
 from harness.cli.compare import compare
 from harness.cli.evaluate import evaluate
+from harness.cli.leaderboard import leaderboard
 from harness.cli.pack import pack
 from harness.cli.study import study
 from harness.cli.submit import submit
 from harness.cli.texts import label, prompts, score
+from harness.cli.verify import verify
 from harness.errors import HarnessError, printable
 
 
@@ -52,5 +54,5 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
 
-for command in (evaluate, score, compare, study, prompts, label, submit, pack):
+for command in (evaluate, score, compare, study, prompts, label, submit, verify, leaderboard, pack):
     main.add_command(command)

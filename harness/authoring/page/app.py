@@ -5,13 +5,18 @@ from pathlib import Path
 
 import streamlit as st
 
-from harness.authoring.markdown import literal
 from harness.authoring.page import keywords, labelling, topics
-from harness.authoring.page.controls import act, show_notice
+from harness.authoring.page.controls import act, say, show_notice
 from harness.authoring.sheets import last_change, read_sheets, undo
 from harness.errors import HarnessError
 from harness.packs.pack import Pack, load_pack
 
+_STYLE = """<style>
+.stMainBlockContainer { padding: 3rem 2rem }
+.title { font-size: 1.6rem; font-weight: 700 }
+.aside { font-size: 0.875rem; opacity: 0.7 }
+.refusal { padding: 0.6rem 1rem; border-left: 4px solid #d55e00; background: #d55e0022 }
+</style>"""
 _VIEWS = {
     "Keywords": keywords.show,
     "Topics": topics.show,
@@ -21,7 +26,7 @@ _VIEWS = {
 
 
 def _header(pack: Pack) -> str:
-    st.subheader(literal(pack.settings.title), anchor=False)
+    say(pack.settings.title, "title")
     with st.container(horizontal=True, vertical_alignment="center"):
         view = st.segmented_control(
             "View",
@@ -33,20 +38,20 @@ def _header(pack: Pack) -> str:
         )
         last = last_change(pack)
         st.button("Undo", on_click=act(lambda: f"Undone: {undo(pack)}."), disabled=not last)
-        st.caption(literal(f"Saved. Last change: {last}." if last else "Changes save at once."))
+        say(f"Saved. Last change: {last}." if last else "Changes save at once.", "aside")
     return str(view)
 
 
 def main() -> None:
     st.set_page_config("Curate a pack", layout="wide")
-    st.html("<style>.stMainBlockContainer {padding-top: 3rem}</style>")
+    st.html(_STYLE)
     try:
         pack = load_pack(Path(sys.argv[1]))
         view = _header(pack)
         show_notice()
         _VIEWS[view](pack, read_sheets(pack))
     except (HarnessError, OSError) as error:
-        st.error(literal(str(error)))
+        say(str(error), "refusal")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """What the page's views share."""
 
 from collections.abc import Callable
+from html import escape
 from typing import Any
 
 import streamlit as st
 
-from harness.authoring.markdown import literal
 from harness.authoring.sheets import Sheets
 from harness.errors import HarnessError
 from harness.packs.taxonomy import SPECIAL_LABELS
@@ -38,13 +38,18 @@ def value(name: str) -> Any:
     return state[fresh(name)]
 
 
+def say(text: str, look: str) -> None:
+    """Streamlit's own headings and notices would read a topic's name as Markdown."""
+    st.html(f'<div class="{look}">{escape(text)}</div>', width="content")
+
+
 def show_notice() -> None:
     # Always there, so that what follows keeps its place and its state.
     with st.container():
         if refusal := state.pop("refusal", None):
-            st.error(literal(refusal))
+            say(refusal, "refusal")
         if done := state.pop("done", None):
-            st.toast(literal(done))
+            say(done, "aside")
 
 
 def all_labels(sheets: Sheets) -> list[str]:
