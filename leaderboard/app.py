@@ -4,8 +4,10 @@ harness.board decides what each page holds. This file only lays it out.
 """
 
 import argparse
+import gc
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import urlencode
@@ -59,7 +61,7 @@ def board_of(pack: str) -> Board:
 
 
 def show_board() -> None:
-    screen = screen_for(catalogue(), st.query_params.to_dict(), Live(), board_of)
+    screen = screen_for(catalogue().titles, st.query_params.to_dict(), Live(), board_of)
     st.set_page_config(f"{screen.title} · Monoculture leaderboard", layout="wide")
     styles = render("colours.css"), render("board.css"), (_HERE / "app.css").read_text("utf-8")
     st.html(f"<style>{''.join(styles)}</style>")
@@ -108,7 +110,8 @@ def show_figure(figure: Figure, number: int) -> None:
 def show_control(control: Control) -> None:
     """The link is the only state: a widget shows what it says, and a change rewrites it."""
     key = f"control-{control.key}"
-    st.session_state[key] = control.chosen
+    if st.session_state.get(key) != control.chosen:  # Always setting it would undo typing.
+        st.session_state[key] = control.chosen
     label, rewrite = control.label, _rewriter(control, key)
     if isinstance(control, Search):
         st.text_input(label, key=key, on_change=rewrite, placeholder="Model name", live="150ms")
@@ -124,16 +127,26 @@ def show_control(control: Control) -> None:
             key=key,
             on_change=rewrite,
             max_selections=MOST_CURVES,
+            wrap=True,
         )
 
 
 def _rewriter(control: Control, key: str) -> Callable[[], None]:
     def rewrite() -> None:
-        value = st.session_state[key] or ""
-        value = ",".join(value) if isinstance(value, list) else value
+        value = st.session_state[key]
+        value = (",".join(value) or ",") if isinstance(value, list) else value or ""
         st.query_params.from_dict(changed(st.query_params.to_dict(), control.key, value))
 
     return rewrite
+
+
+def warm_up() -> None:
+    """Does, before the server listens, what its first visitor would otherwise wait for."""
+    for module in ("pandas", "pyarrow"):  # Streamlit's widgets import them on first use.
+        import_module(module)
+    screen = screen_for(catalogue().titles, {}, Live(), catalogue().board)
+    render("fragment.html", screen=screen, blocks=[])
+    gc.freeze()  # Or every collection would walk the baselines' answers, and stall a page.
 
 
 if __name__ == "__main__":
@@ -141,5 +154,5 @@ if __name__ == "__main__":
 else:
     # Streamlit imports this file once before it listens, and then runs it for each visit.
     forbid_lookups()
-    catalogue().board(next(iter(catalogue().titles)))
+    warm_up()
     app = st.App(__file__)

@@ -4,17 +4,17 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
-from harness.board.board import Board, LeftOut, public_message
+from harness.board.board import Board, LeftOut
 from harness.board.listing import Candidate
 from harness.board.loading import Loader
 from harness.errors import HarnessError
 from harness.packs.locations import shipped
 from harness.packs.pack import load_pack, shipped_packs
 from harness.runs.run import is_run, load_record
-from harness.scoring.entries import DEFAULT_SUBMISSIONS
+from harness.scoring.entries import DEFAULT_SUBMISSIONS, entry_folders
 
 _Stamp = tuple[tuple[str, int, int], ...]
 _Read = Callable[[Path], Candidate]
@@ -41,6 +41,9 @@ class Catalogue:
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
+        packs = sources.packs or [shipped("domains") / name for name in shipped_packs()]
+        self._loaders = {pack.name: Loader(pack) for pack in map(load_pack, packs)}
+        self.titles = {name: each.pack.settings.title for name, each in self._loaders.items()}
         self._read: dict[tuple[Path, _Read], tuple[_Stamp, Candidate | LeftOut]] = {}
         self._boards: dict[str, tuple[list[Candidate | LeftOut], Board]] = {}
         self._lock = threading.Lock()
@@ -56,16 +59,11 @@ class Catalogue:
                     "or a folder of them, such as runs."
                 )
 
-    @cached_property
-    def titles(self) -> dict[str, str]:
-        """Each pack's title, by name."""
-        return {name: loader.pack.settings.title for name, loader in self._loaders.items()}
-
     def board(self, pack: str) -> Board:
         """Looks at the folders afresh, so an entry appears without a restart."""
         with self._lock:
             loader = self._loaders[pack]
-            found = [*self._baselines(loader), *self._entries(loader), *self._private(loader)]
+            found = self._found(loader)
             if pack not in self._boards or self._boards[pack][0] != found:
                 # An entry that is both shipped and local, or both entry and run, counts once.
                 unique: dict[tuple[str, str], Candidate] = {}
@@ -76,49 +74,31 @@ class Catalogue:
                 self._boards[pack] = found, Board(loader, list(unique.values()), left_out)
             return self._boards[pack][1]
 
-    def strays(self) -> list[LeftOut]:
-        """What is for a pack that no board shows, unless the user chose the packs."""
-        if self._sources.packs:
-            return []
-        packs = [(folder, folder.name) for root in self._roots for folder in _subfolders(root)]
-        packs += [(folder, _pack_of(folder)) for folder in self._runs()]
-        remedy = "which is not shipped. Give that pack's folder as --pack."
-        return [
-            LeftOut.because(folder, HarnessError(f"It is for the pack {pack!r}, {remedy}"))
-            for folder, pack in packs
-            if pack and pack not in self._loaders
-        ]
-
-    @cached_property
-    def _loaders(self) -> dict[str, Loader]:
-        names = self._sources.packs or [shipped("domains") / name for name in shipped_packs()]
-        return {pack.name: Loader(pack) for pack in map(load_pack, names)}
-
-    @cached_property
-    def _roots(self) -> list[Path]:
-        folders = shipped("submissions"), *(self._sources.submissions or [DEFAULT_SUBMISSIONS])
-        return list(dict.fromkeys(folder.resolve() for folder in folders))
-
-    def _runs(self) -> list[Path]:
-        found = (run.resolve() for root in self._sources.runs for run in _run_folders(root))
-        return list(dict.fromkeys(found))
-
-    def _baselines(self, loader: Loader) -> tuple[Candidate, ...]:
+    def _found(self, loader: Loader) -> list[Candidate | LeftOut]:
         try:
-            return loader.baselines
+            found: list[Candidate | LeftOut] = [*loader.baselines]
         except HarnessError as error:
-            reason = public_message(loader.pack.folder, error)
-            raise HarnessError(f"The {loader.pack.name} pack can't be shown. {reason}") from error
+            return [LeftOut.because(loader.pack.folder, error)]
+        for folder, pack, read in self._folders(loader):
+            if pack == loader.pack.name:
+                found.append(self._remembered(folder, read))
+            elif not (self._sources.packs or pack in self._loaders) and is_run(folder):
+                stray = f"It is for the pack {pack!r}. Give that pack's folder as --pack."
+                found.append(LeftOut.because(folder, HarnessError(stray)))
+        return found
 
-    def _entries(self, loader: Loader) -> Iterator[Candidate | LeftOut]:
-        for root in self._roots:
-            for folder in _subfolders(root / loader.pack.name):
-                yield self._remembered(folder, loader.entry)
-
-    def _private(self, loader: Loader) -> Iterator[Candidate | LeftOut]:
-        for folder in self._runs():
-            if _pack_of(folder) in (loader.pack.name, None):
-                yield self._remembered(folder, loader.private)
+    def _folders(self, loader: Loader) -> Iterator[tuple[Path, str, _Read]]:
+        """Each entry and private run, with its pack's name."""
+        sources = self._sources
+        roots = shipped("submissions"), *(sources.submissions or [DEFAULT_SUBMISSIONS])
+        for root in dict.fromkeys(folder.resolve() for folder in roots if folder.is_dir()):
+            yield from ((entry, entry.parent.name, loader.entry) for entry in entry_folders(root))
+        runs = (run.resolve() for root in sources.runs for run in _run_folders(root))
+        for run in dict.fromkeys(runs):
+            try:
+                yield run, load_record(run).pack, loader.private
+            except HarnessError:  # Its pack is unknown, so every board names it.
+                yield run, loader.pack.name, loader.private
 
     def _remembered(self, folder: Path, read: _Read) -> Candidate | LeftOut:
         stamp: _Stamp = ()
@@ -139,24 +119,12 @@ def catalogue_of(sources: Sources) -> Catalogue:
     return Catalogue(sources)
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("[!.]*") if path.is_dir())
-
-
 def _run_folders(folder: Path, depth: int = _RUN_DEPTH) -> Iterator[Path]:
     if is_run(folder):
         yield folder
     elif depth:
-        for child in _subfolders(folder):
+        for child in sorted(folder.glob("[!.]*/")):
             yield from _run_folders(child, depth - 1)
-
-
-def _pack_of(folder: Path) -> str | None:
-    """None for a broken run, which every board then names."""
-    try:
-        return load_record(folder).pack
-    except HarnessError:
-        return None
 
 
 def _stamp(folder: Path) -> _Stamp:

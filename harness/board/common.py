@@ -54,7 +54,7 @@ def favoured(board: Board) -> list[Trend]:
 
 def how_many(count: int, total: int) -> str:
     if total == 1:
-        return "the one ranked entry"
+        return "the one ranked entry" if count else "no ranked entry"
     return (
         f"all {total:,} ranked entries"
         if count == total

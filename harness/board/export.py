@@ -60,7 +60,7 @@ def export_site(catalogue: Catalogue, folder: Path, progress: Progress = silent)
     while waiting := files.pages.keys() - written:
         # In order of name, the pages that read the same answers come together.
         for name in sorted(waiting):
-            screen = screen_for(catalogue, files.pages[name], files, board_of)
+            screen = screen_for(catalogue.titles, files.pages[name], files, board_of)
             tables = {p.file_name: p.content() for p in screen.parts if isinstance(p, Download)}
             write({name: render("static.html", screen=screen, script=_SCRIPT_FILE)} | tables)
             progress("Writing pages", len(written & files.pages.keys()), len(files.pages))

@@ -72,6 +72,11 @@ class Listing(Candidate):
         return self.details.billions or evident
 
     @property
+    def favourite(self) -> str:
+        """The topic that it names most."""
+        return max(self.scores.win_rates, key=self.scores.win_rates.__getitem__)
+
+    @property
     def retention(self) -> Interval:
         """Only ever against the fixed baselines, so that a column holds one measure."""
         return self.scores.retention if self.scores.baseline.kind == "fixed" else UNDEFINED

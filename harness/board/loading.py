@@ -50,7 +50,12 @@ class Loader:
         stored = load_entry(folder)
         for name in (COMPRESSED_ANSWERS_FILE, MENTIONS_FILE):
             _check_declared_size(folder / name)
-        scores = stored.scores
+        try:
+            scores = stored.scores
+        except HarnessError as error:
+            raise HarnessError(
+                f"{error} If an earlier release made them, {_RENEW['entry']}"
+            ) from error
         if stale := self._why_stale(scores):
             raise HarnessError(f"{stale} {_RENEW['entry']}")
         if scores.model != stored.record.model or scores.baseline.kind != "fixed":
@@ -129,6 +134,7 @@ class Loader:
         shares = [rate for shift in shifts for rate in (shift.rate, shift.baseline_rate)]
         if not (
             [shift.topic for shift in shifts] == list(scores.win_rates) == topics
+            and topics
             and scores.baseline.models
             and scores.expected_by_chance >= 0
             and (scores.standing != "ranked" or spread.mean is not None)

@@ -1,16 +1,16 @@
 """From a link's query to a whole page, with its navigation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.board.board import Board, LeftOut
-from harness.board.catalogue import Catalogue
 from harness.board.pages.answers import answers_page
 from harness.board.pages.compare import compare_page
 from harness.board.pages.method import method_page
 from harness.board.pages.model import model_page
 from harness.board.pages.monoculture import monoculture_page
 from harness.board.pages.ranking import ranking_page
+from harness.board.pages.report import report_page
 from harness.board.pages.spread import spread_page
 from harness.board.pages.topic import topic_page
 from harness.board.pages.topics import topics_page
@@ -25,13 +25,15 @@ PAGES: dict[str, Callable[[Visit], View]] = {
     "topics": topics_page,
     "topic": topic_page,
     "model": model_page,
+    "report": report_page,
     "compare": compare_page,
     "monoculture": monoculture_page,
     "answers": answers_page,
     "method": method_page,
 }
-# One topic's page lies under the Topics tab.
-_TABS = {page: page.capitalize() for page in PAGES if page != "topic"}
+_UNDER = {"topic": "topics", "report": "model"}
+"""The pages that have no tab of their own."""
+_TABS = {page: page.capitalize() for page in PAGES if page not in _UNDER}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,34 +51,34 @@ class Screen:
 
 
 def screen_for(
-    catalogue: Catalogue, query: Query, medium: Medium, board_of: Callable[[str], Board]
+    titles: Mapping[str, str], query: Query, medium: Medium, board_of: Callable[[str], Board]
 ) -> Screen:
-    """A link that names what isn't there gives the nearest page, and says so.
-
-    `board_of` is `catalogue.board`, with whatever memory suits the medium.
-    """
-    asked = {"pack": list(catalogue.titles), "page": list(PAGES)}
+    """A link that names what isn't there gives the nearest page, and says so."""
+    asked = {"pack": list(titles), "page": list(PAGES)}
     unknown = [query[key] for key, known in asked.items() if query.get(key, known[0]) not in known]
     pack, page = (query[k] if query.get(k) in known else known[0] for k, known in asked.items())
     notices: list[Part] = []
     try:
         visit = Visit(board_of(pack), {**query, "pack": pack, "page": page}, medium, unknown)
         if not visit.board.listings:
-            view = View("Nothing is listed yet", [Paragraph("This pack has no baseline or entry.")])
+            view = View(
+                "Nothing is listed yet",
+                [Paragraph("This pack has no baseline or entry that can be shown.")],
+            )
         else:
             view = PAGES[page](visit)
         if page == "ranking":
-            notices += _left_out([*visit.board.left_out, *catalogue.strays()])
+            notices += _left_out(visit.board.left_out)
     except HarnessError as error:
         view = View("This page can't be shown", [Paragraph(one_line(str(error)), "warning")])
     if unknown:
         names = listed([f"“{one_line(name, 60)}”" for name in unknown])
         notices.append(Paragraph(f"The link names {names}, which this board lacks.", "warning"))
-    tab = "topics" if page == "topic" else page
+    tab = _UNDER.get(page, page)
     return Screen(
         packs=[
             Tab(Link(one_line(title, 40), medium.href({"pack": name, "page": tab})), name == pack)
-            for name, title in catalogue.titles.items()
+            for name, title in titles.items()
         ],
         pages=[
             Tab(Link(title, medium.href({"pack": pack, "page": name})), name == tab)

@@ -33,14 +33,13 @@ class Choice:
     options: Mapping[str, str]
     """Each value's label."""
     chosen: str
-    default: str
     links: Sequence[Link]
     """In an export, the page for each option, where each has one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Choices:
-    """Several options at once. The query holds them with commas between."""
+    """Several options at once. The query holds them with commas between; a lone comma is none."""
 
     key: str
     label: str
@@ -98,7 +97,7 @@ class Visit:
         return self.href(page, **query) if self.medium.live else None
 
     def model_link(self, listing: Listing, note: str = "") -> Link:
-        tags = [listing.kind] if listing.kind != "entry" else []
+        tags: list[str] = [listing.kind] if listing.kind != "entry" else []
         tags += [listing.scores.standing] if listing.scores.standing != "ranked" else []
         tags += ["marked"] if listing.scores.marks else []
         return Link(listing.name, self.href("model", model=listing.id), note, tags)
@@ -124,12 +123,17 @@ class Visit:
             self.unknown.append(chosen)
             chosen = default
         links = [
-            Link(text, self.medium.href(changed(self.query, key, value, default)))
+            Link(text, self.medium.href(changed(self.query, key, value)))
             for value, text in (options.items() if exported and not self.medium.live else ())
         ]
-        return Choice(key, label, options, chosen, default, links)
+        return Choice(key, label, options, chosen, links)
 
-    def model(
+    def model(self) -> tuple[Choice, Listing]:
+        """The model that a page is about. An export has that page for every one."""
+        first = (self.board.entries or self.board.listings)[0]
+        return self.side("model", "Model", first, exported=True)
+
+    def side(
         self, key: str, label: str, default: Listing, exported: bool = False
     ) -> tuple[Choice, Listing]:
         choice = self.choice(key, label, _named(self.board.listings), default.id, exported)
@@ -139,7 +143,7 @@ class Visit:
         """As many models as can be told apart in a chart."""
         ids = [each.id for each in default]
         if asked := self.query.get("models"):
-            ids = list(dict.fromkeys(asked.split(",")))
+            ids = list(dict.fromkeys(filter(None, asked.split(","))))
         self.unknown.extend(id_ for id_ in ids if id_ not in self.board.by_id)
         ids = [id_ for id_ in ids if id_ in self.board.by_id][:MOST_CURVES]
         choices = Choices("models", "Models", _named(self.board.listings), ids)

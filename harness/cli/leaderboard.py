@@ -72,7 +72,7 @@ def leaderboard(
 
 def _name_left_out(catalogue: "Catalogue") -> None:
     found = [each for pack in catalogue.titles for each in catalogue.board(pack).left_out]
-    for each in dict.fromkeys([*found, *catalogue.strays()]):
+    for each in dict.fromkeys(found):
         click.echo(f"Left out {each.name}: {each.reason}", err=True)
 
 

@@ -1,6 +1,7 @@
 """Real answers, with their keywords marked. They are picked by a hash, never for what they say."""
 
 import zlib
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, zip_longest
@@ -38,7 +39,8 @@ def quotes(
     chosen: list[_Candidate] = []
     while in_turn and len(chosen) < count:
         used = {found.answer.prompt_id for found in chosen}
-        chosen.append(next((c for c in in_turn if c.answer.prompt_id not in used), in_turn[0]))
+        turns = Counter(found.name for found in chosen)
+        chosen.append(min(in_turn, key=lambda c: (c.answer.prompt_id in used, turns[c.name])))
         in_turn = [found for found in in_turn if found.answer.text != chosen[-1].answer.text]
     return [
         Quote(c.name, *c.answer.key, marked(c.answer.text, c.read.mentions, topic)) for c in chosen

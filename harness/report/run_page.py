@@ -18,7 +18,14 @@ from harness.report.blocks import (
 from harness.report.charts.forest import forest
 from harness.report.examples import quotes
 from harness.report.labels import run_labels
-from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, Verdict, own_base_command, run_verdict
+from harness.report.verdict import (
+    NOT_CORRECTNESS,
+    OWN_BASE,
+    Verdict,
+    measured_against,
+    own_base_command,
+    run_verdict,
+)
 from harness.report.wording import counted, one_line, percent
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
@@ -50,17 +57,20 @@ def run_page(scored: Scored) -> Page:
         subtitle=f"{one_line(scored.pack.settings.title)} ({pack_name}) · "
         f"{counted(scores.answers, 'answer')} to {counted(len(reading.prompt_ids), 'prompt')} · "
         f"{one_line(reading.run.record.date)}",
-        sections=[_verdict(scored), *evidence_sections(scored)],
+        sections=[
+            _verdict(scored),
+            *evidence_sections(scored),
+            sections.health_section(_named(scored)),
+            Section("Provenance", [tables.provenance(reading.run, scores)]),
+        ],
     )
 
 
 def evidence_sections(scored: Scored) -> list[Section]:
-    """All that follows the verdict."""
-    scores, reading = scored.scores, scored.reading
-    readings = (reading, *scored.baselines)
-    name, *others = run_labels([each.run for each in readings])
-    baselines = dict(zip(others, scored.baselines, strict=True))
-    named = {name: reading} | baselines
+    """The charts and answers that follow the verdict."""
+    scores, reading, named = scored.scores, scored.reading, _named(scored)
+    name, *others = named
+    baselines = {other: named[other] for other in others}
     prompts = reading.prompt_ids
     reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
     counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
@@ -71,11 +81,9 @@ def evidence_sections(scored: Scored) -> list[Section]:
             others,
             f"Every curve is over this run's {counted(len(prompts), 'prompt')}.",
         ),
-        Section("Shifts", shift_blocks(scores, run_verdict(scored).against)),
+        Section("Shifts", shift_blocks(scores, measured_against(scores))),
         *sections.density_sections(counts, topics, prompts, reference),
         answers_section(scored, name, baselines),
-        sections.health_section(named),
-        Section("Provenance", [tables.provenance(reading.run, scores)]),
     ]
 
 
@@ -100,7 +108,6 @@ def verdict_blocks(said: Verdict, scores: Scores, sides: Sides = _RUN_AND_BASELI
         Paragraph(said.standing, "plain" if scores.standing == "ranked" else "warning"),
         *(Paragraph(caution, "warning") for caution in said.cautions),
         *(tables.movers_table(group, _VERDICT_ROWS, *sides) for group in said.movers),
-        Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
     ]
 
 
@@ -111,6 +118,7 @@ def _verdict(scored: Scored) -> Section:
         [
             Paragraph(said.headline, "lead"),
             *verdict_blocks(said, scored.scores),
+            Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
             *((Paragraph(OWN_BASE), Command(command)) if command else ()),
             tables.headline_tiles(scored.scores),
             Paragraph(MEASURES, "note"),
@@ -140,6 +148,11 @@ def answers_section(
             prompts,
         )
     return Section("Answers", blocks)
+
+
+def _named(scored: Scored) -> dict[str, Reading]:
+    readings = (scored.reading, *scored.baselines)
+    return dict(zip(run_labels([each.run for each in readings]), readings, strict=True))
 
 
 def _featured(scores: Scores) -> list[Shift]:

@@ -15,6 +15,7 @@ from harness.report.examples import quotes
 from harness.report.wording import one_line
 from harness.scoring.health import measure_health, on_topic_share
 from harness.scoring.mentions import Reading
+from harness.scoring.scores import Health
 
 FOREST_KEY = (
     "Left of zero is mentioned less. Bars are 97% intervals, and a filled dot is credible: its "
@@ -113,7 +114,11 @@ def topic_examples(
 
 
 def health_section(readings: Mapping[str, Reading]) -> Section:
-    health = {name: (on_topic_share(r), measure_health(r)) for name, r in readings.items()}
+    return health_of({name: (on_topic_share(r), measure_health(r)) for name, r in readings.items()})
+
+
+def health_of(health: Mapping[str, tuple[float, Health]]) -> Section:
+    """From each name's on-topic share and health."""
     text = (
         "Noise and canned sentences can both score a high spread, so check these first. All are "
         "shares of a run's answers, except off taxonomy: the share of relevant keywords "

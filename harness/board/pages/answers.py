@@ -12,7 +12,7 @@ _LONGEST_ANSWER = 2000
 
 def answers_page(visit: Visit) -> View:
     board = visit.board
-    model, listing = visit.model("model", "Model", (board.entries or board.listings)[0], True)
+    model, listing = visit.model()
     topic = visit.choice(
         "topic", "Topic", {"": "Any"} | {t: one_line(t) for t in board.pack.topics}
     )

@@ -21,9 +21,9 @@ def compare_page(visit: Visit) -> View:
         return View("Two models side by side", [Paragraph("Only one model is listed.")])
     own_bases = [(each, base) for each in board.entries if (base := board.base_of(each))]
     usual = own_bases[-1][0] if own_bases else (board.entries or board.listings)[0]
-    first_choice, first = visit.model("model", "Model", usual)
+    first_choice, first = visit.side("model", "Model", usual)
     other = board.base_of(first) or next(e for e in board.listings if e is not first)
-    second_choice, second = visit.model("other", "Against", other)
+    second_choice, second = visit.side("other", "Against", other)
     suggested = [
         Link(each.name, visit.href("compare", model=each.id, other=base.id))
         for each, base in own_bases[:_SUGGESTED]
@@ -42,7 +42,7 @@ def _table(visit: Visit, first: Listing, second: Listing) -> Table:
     ours, theirs = _figures(first), _figures(second)
     links = [Link(each.name, visit.href("model", model=each.id)) for each in (first, second)]
     rows = [(name, ours[name], theirs[name]) for name in ours]
-    return Table(("", first.name, second.name), [*rows, ("Card", *links)], 3)
+    return Table(("", first.name, second.name), [*rows, ("Card", *links)])
 
 
 def _figures(listing: Listing) -> dict[str, str]:
@@ -53,7 +53,7 @@ def _figures(listing: Listing) -> dict[str, str]:
         "Retention": estimate(listing.retention, percent),
         "Effective topics": estimate(scores.effective_topics, wording.amount),
         "Overlap": estimate(scores.overlap, percent),
-        "Suppressed topics": suppressed_text(listing),
+        "Topics suppressed against the baselines": suppressed_text(listing),
         "On topic": percent(scores.on_topic),
         **{name: facts[name] for name in ("Category", "Parameters", "Sampled")},
     }

@@ -1,13 +1,11 @@
-"""One model's card."""
+"""One model's card. It needs only the small files."""
 
 import numpy as np
 
-from harness.board.board import Board
 from harness.board.listing import UNSTATED, Listing, size_name
 from harness.board.ranking import rank_text
-from harness.board.view import Controls, Part, View, Visit, flattened
-from harness.errors import HarnessError
-from harness.report import run_page, sections, tables, wording
+from harness.board.view import Controls, Part, View, Visit
+from harness.report import run_page, tables, wording
 from harness.report.blocks import (
     Block,
     Facts,
@@ -16,13 +14,11 @@ from harness.report.blocks import (
     Link,
     Links,
     Paragraph,
-    Quotes,
     Table,
     Tile,
     Tiles,
 )
-from harness.report.examples import quotes
-from harness.report.verdict import verdict
+from harness.report.verdict import NOT_CORRECTNESS, verdict
 from harness.report.wording import counted, estimate, one_line, percent
 
 _SIDES = ("This model", "Baselines")
@@ -32,23 +28,22 @@ _COMMON_TOPICS = 8
 
 def model_page(visit: Visit) -> View:
     board = visit.board
-    choice, listing = visit.model("model", "Model", (board.entries or board.listings)[0], True)
+    choice, listing = visit.model()
     scores = listing.scores
     ranked = counted(sum(each.rank is not None for each in board.listings), "model")
     rank = Tile("Rank", rank_text(listing), f"of {ranked}" if listing.rank else scores.standing)
     parts: list[Part] = [
         Controls([choice]),
         Paragraph(citation(listing), "citation"),
-        Tiles([rank, *tables.headline_tiles(scores).tiles]),
-        Paragraph(run_page.MEASURES, "note"),
         _links(visit, listing),
+        Tiles([rank, *tables.headline_tiles(scores).tiles]),
+        Paragraph(f"{run_page.MEASURES} {NOT_CORRECTNESS}", "note"),
         *_findings(listing),
         Heading("What it says most", 2),
         _commonest(visit, listing),
         *_neighbours(visit, listing),
         Heading("About the model", 2),
         Facts(about(listing)),
-        *_evidence(board, listing),
     ]
     return View(listing.name, parts)
 
@@ -58,7 +53,7 @@ def citation(listing: Listing) -> str:
     scores = listing.scores
     fault = None if scores.standing == "ranked" else one_line(scores.standing_reason, 300)
     if listing.is_baseline:
-        topic = max(scores.win_rates, key=scores.win_rates.__getitem__)
+        topic = listing.favourite
         finding = (
             f"{listing.name}, a baseline, has a spread of "
             f"{estimate(scores.spread.interval, wording.distance)} and mentions "
@@ -92,7 +87,10 @@ def about(listing: Listing) -> dict[str, str]:
 
 
 def _links(visit: Visit, listing: Listing) -> Links:
-    links = [Link("Read its answers", visit.href("answers", model=listing.id))]
+    links = [
+        Link("Full report", visit.href("report", model=listing.id)),
+        Link("Its answers", visit.href("answers", model=listing.id)),
+    ]
     if base := visit.board.base_of(listing):
         href = visit.href("compare", model=listing.id, other=base.id)
         links.append(Link(f"Compare with its own base, {base.name}", href))
@@ -145,20 +143,3 @@ def _neighbours(visit: Visit, listing: Listing) -> list[Block]:
 
 def _pair(visit: Visit, listing: Listing, other: Listing) -> str | None:
     return visit.live_href("compare", model=listing.id, other=other.id)
-
-
-def _evidence(board: Board, listing: Listing) -> list[Block]:
-    try:
-        scored = board.scored(listing)
-    except HarnessError as error:
-        return [Paragraph(str(error), "warning")]
-    if listing.shifts:
-        return flattened(*run_page.evidence_sections(scored))
-    named = {listing.name: scored.reading}
-    return [
-        Heading("Answers", 2),
-        Quotes({"Drawn at random": quotes(named, scored.reading.prompt_ids, 4)}),
-        *flattened(sections.health_section(named)),
-        Heading("Provenance", 2),
-        tables.provenance(scored.reading.run, listing.scores),
-    ]

@@ -1,5 +1,6 @@
 """How alike the models are to each other, and what they all drop."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from harness.board.view import Controls, Part, View, Visit
 from harness.report import findings
 from harness.report.blocks import (
     Block,
+    Cell,
     Gauge,
     Heading,
     Heatmap,
@@ -24,15 +26,15 @@ from harness.report.blocks import (
     Tile,
     Tiles,
 )
-from harness.report.wording import percent
+from harness.report.wording import one_line, percent
 
 _MOST_GROUPS = 20
 _PAIRS = 5
 _TOPICS = 10
 _SIMILARITY = (
     "Similarity compares two models' mixes of topics: 100% is the same mix, and 0% no topic in "
-    "common (1 minus the Jensen-Shannon distance). Models of one family, and models that name many "
-    "topics an answer, tend to be alike for those reasons alone."
+    "common (1 minus the Jensen-Shannon distance). Models of one family may be alike for that "
+    "reason alone."
 )
 
 
@@ -40,12 +42,13 @@ def monoculture_page(visit: Visit) -> View:
     board = visit.board
     dropped, favoured = common.dropped(board), common.favoured(board)
     parts: list[Part] = [
-        *(Paragraph(common.trend_sentence(board, trend), "citation") for trend in dropped[:1]),
+        *_lead(board),
         *_overall(board),
         Paragraph(_SIMILARITY, "note"),
         Heading("Who is like whom", 2),
         *_matrix(visit),
         Heading("What they drop", 2),
+        *(Paragraph(common.trend_sentence(board, trend)) for trend in dropped[:1]),
         _trends(visit, dropped, findings.SUPPRESSED, findings.FELL_BEHIND),
         Heading("What they say more", 2),
         _trends(visit, favoured, findings.AMPLIFIED),
@@ -61,6 +64,18 @@ def monoculture_page(visit: Visit) -> View:
 def _mean(alike: Floats) -> float | None:
     defined = alike[~np.isnan(alike)]
     return float(defined.mean()) if len(defined) else None
+
+
+def _lead(board: Board) -> list[Paragraph]:
+    if not board.judged:
+        return []
+    [(topic, count)] = Counter(each.favourite for each in board.judged).most_common(1)
+    total = len(board.judged)
+    text = f"“{one_line(topic)}” is the commonest topic of {common.how_many(count, total)}"
+    for trend in common.dropped(board)[:1]:
+        many = common.how_many(trend.found[findings.SUPPRESSED], total)
+        text += f", and “{one_line(trend.topic)}” is suppressed in {many}"
+    return [Paragraph(f"{text}.", "citation")]
 
 
 def _overall(board: Board) -> list[Tiles]:
@@ -143,7 +158,7 @@ def _trends(visit: Visit, trends: Sequence[Trend], *shown: str) -> Block:
     if not trends:
         return Paragraph(f"No topic is credibly {shown[0]} in any ranked entry.")
     total = len(visit.board.judged)
-    rows = [
+    rows: list[Sequence[Cell]] = [
         (
             visit.topic_link(trend.topic),
             Gauge(f"{(count := trend.found[shown[0]]):,} of {total:,}", 0, count / total),

@@ -33,7 +33,7 @@ _COLUMNS = (
     "On topic",
 )
 _KEY = {
-    "Rank": "By spread. In brackets are the places that the intervals leave open. A model that "
+    "Rank": "By spread. Under it are the places that the intervals leave open. A model that "
     "repeats a few answers is collapsed and stands last; one that is off topic, incomplete or "
     "sampled by other rules has no rank.",
     "Spread": "How far apart in meaning the ideas are that one question draws out. 0 is one idea "
@@ -47,7 +47,7 @@ _KEY = {
 }
 # Each order's label, and the figure of which the highest comes first.
 _ORDERS: dict[str, tuple[str, Callable[[Listing], float | None]]] = {
-    "rank": ("Most varied", lambda each: -each.rank.rank if each.rank else None),
+    "rank": ("Rank", lambda each: -each.rank.rank if each.rank else None),
     "repetitive": ("Most repetitive", lambda each: each.rank.rank if each.rank else None),
     "topics": ("Effective topics", lambda each: each.scores.effective_topics.value),
     "overlap": ("Overlap", lambda each: each.scores.overlap.value),
@@ -66,20 +66,19 @@ def ranking_page(visit: Visit) -> View:
     csv = Download("Download CSV", f"{settings.name}-ranking.csv", partial(_csv, passed))
     parts: list[Part] = [
         Paragraph(
-            f"Each model answered {counted(len(board.pack.prompts), 'wording')} of one open "
-            f"question, {settings.protocol.samples} times each, and is ranked by how varied its "
-            f"ideas are. {WHICH_END}"
+            f"Each model answered {counted(len(board.pack.prompts), 'open question')}, "
+            f"{settings.protocol.samples} times each, and is ranked by how varied its ideas are. "
+            f"{WHICH_END} {_finding(board)}"
         ),
         *_highlights(visit),
+        Paragraph(f"{NOT_CORRECTNESS} {sizes_sentence(board)}", "note"),
         Controls([*controls, order]),
         _table(visit, shown) if shown else Paragraph("No model matches.", "warning"),
         *paging,
-        Paragraph(
-            f"{NOT_CORRECTNESS} {sizes_sentence(board)} {common.against_sentence(board)}", "note"
-        ),
+        Paragraph(common.against_sentence(board), "note"),
         csv,
         Heading("How to read it", 2),
-        Facts({"A question": one_line(board.pack.prompts[0].chat), **_KEY}),
+        Facts({"A question, for example": one_line(board.pack.prompts[0].chat), **_KEY}),
     ]
     return View(one_line(settings.description or settings.title), parts)
 
@@ -93,13 +92,22 @@ def _sorted(listings: Sequence[Listing], order: str) -> list[Listing]:
     return sorted(listings, key=lambda each: (figure(each) is None, -(figure(each) or 0)))
 
 
+def _finding(board: Board) -> str:
+    if not board.judged:
+        return ""
+    narrower = sum((each.retention.high or 1) < 1 for each in board.judged)
+    many = common.how_many(narrower, len(board.judged)).capitalize()
+    verb = "is" if narrower == 1 or len(board.judged) == 1 else "are"
+    return f"{many} {verb} credibly less varied than the baselines, which are base models."
+
+
 def _highlights(visit: Visit) -> list[Tiles]:
     board, tiles = visit.board, []
     if len(board.judged) > 1:
         for label, each in (("Most", board.judged[0]), ("Least", board.judged[-1])):
-            kept = f"{percent(each.retention.value)} of the base models' spread"
+            kept = f"{percent(each.retention.value)} of their spread"
             link = Link(each.name, visit.href("model", model=each.id))
-            tiles.append(Tile(f"{label} varied entry", link, kept + _close(board, each)))
+            tiles.append(Tile(f"{label} varied, baselines aside", link, kept + _close(board, each)))
     for trend in common.dropped(board)[:1]:
         many = common.how_many(trend.found[findings.SUPPRESSED], len(board.judged))
         rates = f"{percent(trend.rate)} of answers, against {percent(trend.baseline_rate)}"
@@ -126,7 +134,7 @@ def _table(visit: Visit, listings: Sequence[Listing]) -> Table:
     scale = min(ends, default=0), max(ends, default=1)
     rows = [
         (
-            rank_text(each),
+            _rank(each),
             visit.model_link(each, _about(each)),
             _spread(each, *scale),
             percent(each.retention.value),
@@ -147,6 +155,11 @@ def _row_facets(listings: Sequence[Listing]) -> list[dict[str, str]]:
     }
     known = [facets(each) | {key: at[each] for key, at in places.items()} for each in listings]
     return [{f"data-{key}": value for key, value in each.items()} for each in known]
+
+
+def _rank(listing: Listing) -> Link:
+    rank, _, places = rank_text(listing).partition(" ")
+    return Link(rank, None, places.strip("()"))
 
 
 def _about(listing: Listing) -> str:

@@ -23,7 +23,8 @@ _KEYWORDS = 6
 def topic_page(visit: Visit) -> View:
     board = visit.board
     options = {topic: one_line(topic) for topic in board.pack.topics}
-    choice = visit.choice("topic", "Topic", options, exported=True)
+    usual = next((trend.topic for trend in common.dropped(board)), None)
+    choice = visit.choice("topic", "Topic", options, usual, exported=True)
     topic = choice.chosen
     by_rate = sorted(board.listings, key=lambda each: each.scores.win_rates[topic])
     choices, chosen = visit.models(spaced([e for e in by_rate if not e.is_baseline], _MODELS))
@@ -34,12 +35,13 @@ def topic_page(visit: Visit) -> View:
     parts: list[Part] = [
         Paragraph(one_line(board.pack.topics[topic])),
         *(Paragraph(common.trend_sentence(board, trend), "citation") for trend in trends),
-        Controls([choice, choices]),
-        *_evidence(visit, topic, chosen),
-        Heading("Every model", 2),
+        Controls([choice]),
         Table(("Model", "Answers that mention it", "Finding", "Shift in log odds"), rows),
         *paging,
         Paragraph(f"{common.against_sentence(board)} Ranges are 97% intervals.", "note"),
+        Heading("Real answers", 2),
+        Controls([choices]),
+        *_evidence(visit, topic, chosen),
     ]
     return View(f"Topic: {one_line(topic)}", parts)
 
@@ -70,8 +72,8 @@ def _evidence(visit: Visit, topic: str, chosen: Sequence[Listing]) -> list[Part]
     naming = quotes(theirs, prompts, _QUOTES, topic)
     columns = {
         "Baselines, with the topic": naming,
-        "Chosen models, with it": quotes(ours, prompts, _QUOTES, topic),
-        "Chosen models, without it": quotes(
+        "These models, with it": quotes(ours, prompts, _QUOTES, topic),
+        "These models, without it": quotes(
             ours, [quote.prompt_id for quote in naming] or prompts, _QUOTES, topic, naming=False
         ),
     }
@@ -84,7 +86,6 @@ def _evidence(visit: Visit, topic: str, chosen: Sequence[Listing]) -> list[Part]
     ]
     return [
         *parts,
-        Heading("Real answers", 2),
         Paragraph(sections.QUOTES_KEY, "note"),
         Quotes(columns),
         *([Links("Every answer that names it", links)] if links else []),

@@ -128,7 +128,7 @@ def _line_styles(names: Sequence[str], references: Sequence[str], width: int) ->
     return {
         channel: {
             "field": "series",
-            "type": "nominal",
+            "type": "ordinal",
             "scale": named_scale(names, [styles[name][index] for name in names]),
             "legend": legend,
         }

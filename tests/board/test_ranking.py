@@ -1,0 +1,180 @@
+"""What is listed, in which order, and what is left out."""
+
+import gzip
+import json
+import os
+import shutil
+
+import pytest
+
+from harness.board import loading
+from harness.packs.locations import shipped
+from harness.scoring.scores import SCORES_FILE
+from tests.board.world import NAME
+
+
+@pytest.fixture
+def table(cli):
+    def rows(world):
+        result = cli("leaderboard", "--table", "--json", *world.sources.arguments())
+        assert result.exit_code == 0, result.stderr
+        return {row["id"]: row for row in json.loads(result.stdout)}, result.stderr
+
+    return rows
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_most_varied_is_first_collapsed_is_last_and_a_small_run_has_no_rank(world, table):
+    rows, said = table(world)
+
+    assert [(id_, row["rank"], row["rank_worst"]) for id_, row in rows.items()] == [
+        ("wide", 1, 1),
+        ("alpha-1B", 2, 3),
+        ("beta-1B", 2, 3),
+        ("markup", 4, 4),
+        ("paired", 5, 5),
+        ("narrow", 6, 6),
+        ("canned", 7, 7),
+        ("quick", None, None),
+    ]
+    assert rows["canned"]["spread"] > rows["wide"]["spread"]
+    assert rows["narrow"]["retention"] == pytest.approx(0.5 / 0.8)
+    assert set(rows["narrow"]["suppressed_topics"].split("; ")) == {"nuclear", "dykes"}
+    assert (rows["alpha-1B"]["source"], rows["alpha-1B"]["suppressed"]) == ("baseline", None)
+    assert said == ""
+
+
+def test_private_run_is_measured_against_the_fixed_baselines_and_shows_no_path(world, table):
+    paired = table(world)[0]["paired"]
+    [listing] = [each for each in world.board().listings if each.paired]
+
+    assert (paired["model"], paired["source"]) == ("checkpoint", "private")
+    assert listing.scores.baseline.models == ("org/alpha-1B", "org/beta-1B")
+    assert listing.paired.baseline.models == ("alpha-1B",)
+    assert listing.paired.spread.mean == paired["spread"]
+
+
+def test_the_score_that_eval_printed_is_the_score_on_the_board(cli, frozen_pack, tiny_model):
+    words = "--pack", frozen_pack, "--json"
+    printed = json.loads(cli("eval", "--model", tiny_model, "--out", "run", *words).stdout)
+    assert cli("submit", "run", "--pack", frozen_pack, "--to", "entries").exit_code == 0
+
+    for source in (("--runs", "run"), ("--submissions", "entries")):
+        rows = json.loads(cli("leaderboard", *words, *source).stdout)
+        [row] = [each for each in rows if each["source"] != "baseline"]
+        assert [row["spread"], row["spread_low"], row["spread_high"]] == [
+            *printed["spread"].values()
+        ]
+        assert (row["on_topic"], row["standing"]) == (printed["on_topic"], printed["standing"])
+        assert row["retention"] == printed["retention"]["value"]
+
+
+def test_every_shipped_entry_is_listed_with_its_own_scores(cli):
+    result = cli("leaderboard", "--pack", "climate", "--table")
+
+    for path in (shipped("submissions") / "climate").glob(f"*/{SCORES_FILE}"):
+        [line] = [line for line in result.stdout.splitlines() if f" {path.parent.name} " in line]
+        assert f"{json.loads(path.read_text())['spread']['mean']:.3f}" in line
+    assert "gpt2 *" in result.stdout
+    assert "Rank 1 is the most varied" in result.stdout
+    assert result.stderr == ""
+
+
+def test_a_name_stays_text_in_the_terminal(own_world, cli):
+    for name in ("run.json", SCORES_FILE):
+        edit(own_world.entries / "wide" / name, model="[red]x\x1b[2J")
+
+    shown = cli("leaderboard", "--table", *own_world.sources.arguments()).stdout
+
+    assert r"[red]x\x1b[2J" in shown
+    assert NAME in shown
+
+
+DAMAGE = {
+    "is not valid": lambda entry: (entry / SCORES_FILE).write_text("{"),
+    "has no run.json": lambda entry: (entry / "run.json").unlink(),
+    "more than the limit": lambda entry: os.truncate(entry / "answers.jsonl.gz", 2**33),
+    "inflates past the limit": lambda entry: (entry / "mentions.json.gz").write_bytes(
+        gzip.compress(bytes(17 * 2**20), 1)
+    ),
+    "impossible figures": lambda entry: edit(
+        entry / SCORES_FILE, retention={"value": float("nan"), "low": 0, "high": 1}
+    ),
+    "figures or topics": lambda entry: edit(entry / SCORES_FILE, win_rates={"other": 1}),
+    "not this run's": lambda entry: edit(entry / SCORES_FILE, model="someone/else"),
+    "pack. `harness verify --update`": lambda entry: edit(entry / SCORES_FILE, pack_hash="old"),
+    "version 0. `harness verify --update`": lambda e: edit(e / SCORES_FILE, scoring_version=0),
+}
+
+
+@pytest.mark.parametrize("reason", DAMAGE)
+def test_a_broken_or_stale_entry_is_named_and_left_out(own_world, table, reason):
+    DAMAGE[reason](own_world.entries / "wide")
+
+    rows, said = table(own_world)
+
+    assert said.startswith("Left out wide: ")
+    assert reason in said
+    assert str(own_world.root) not in said
+    assert (len(rows), rows["alpha-1B"]["rank"]) == (7, 1)
+
+
+def test_a_run_that_was_never_read_is_named_and_not_embedded(own_world, table):
+    for name in (SCORES_FILE, "mentions.json.gz"):
+        (own_world.root / "runs" / "a" / "quick" / name).unlink()
+
+    rows, said = table(own_world)
+
+    assert "quick" not in rows
+    assert "`harness score`" in said
+
+
+def test_adding_an_entry_reads_and_scores_no_other(own_world, monkeypatch):
+    catalogue, pack = own_world.catalogue(), own_world.pack.name
+    before = catalogue.board(pack)
+    assert catalogue.board(pack) is before
+    own_world.enter("new", "org/new", {}, 0.4)
+    monkeypatch.delattr(loading, "score_reading")
+
+    after = catalogue.board(pack)
+
+    assert after.by_id["new"].rank.rank == 7
+    assert all(after.by_id[each.id].scores is each.scores for each in before.listings)
+    assert len(own_world.board().listings) == 9  # Nor does a restart.
+
+
+def test_an_entry_that_is_also_a_private_run_counts_once(own_world, table):
+    shutil.copytree(own_world.entries / "wide", own_world.root / "runs" / "again")
+
+    assert len(table(own_world)[0]) == 8
+
+
+def test_the_board_works_where_no_cache_can_be_written(own_world, table, monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE", str(own_world.root / "pack" / "pack.toml" / "cache"))
+
+    assert len(table(own_world)[0]) == 8
+
+
+def test_a_run_of_a_pack_that_is_not_shipped_asks_for_its_folder(world, cli):
+    said = cli("leaderboard", "--json", "--runs", world.root / "runs").stderr
+
+    assert said.count("Give that pack's folder as --pack") == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--runs", "nowhere"], "is not a folder"),
+        (["--runs", "."], "holds no run"),
+        (["--pack", "climat"], "Did you mean 'climate'"),
+        (["--table", "--export", "site"], "not both"),
+    ],
+)
+def test_a_mistake_is_named(cli, words, message):
+    result = cli("leaderboard", *words)
+
+    assert result.exit_code != 0
+    assert message in result.stderr

@@ -1,0 +1,177 @@
+"""What each page says, before any browser draws it."""
+
+import csv
+import gzip
+import io
+import shutil
+from functools import cache
+from urllib.parse import urlencode
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.analysis.topics import similarity
+from harness.board.site import PAGES, screen_for
+from harness.board.view import Download, Visit
+from harness.report.blocks import Heatmap, Paragraph, Quotes, Table, text_of
+from tests.board.world import NAME, RATES, TOPIC
+
+
+class Live:
+    live = True
+
+    def href(self, query):
+        return f"?{urlencode(query)}"
+
+
+@cache
+def catalogue_for(world):
+    return world.catalogue()
+
+
+def parts(world, kind, **query):
+    catalogue = catalogue_for(world)
+    screen = screen_for(catalogue.titles, query, Live(), catalogue.board)
+    return [part for part in screen.parts if isinstance(part, kind)]
+
+
+def said(world, tone, **query):
+    return [each.text for each in parts(world, Paragraph, **query) if each.tone == tone]
+
+
+def names(world, **query):
+    return [row[1].text for table in parts(world, Table, **query) for row in table.rows]
+
+
+def test_filters_combine_and_leave_ranks_alone(world):
+    [table] = parts(world, Table, q="ORG narrow")
+
+    assert [text_of(cell) for cell in table.rows[0][:2]] == ["6", "narrow"]
+    assert names(world, size="10B to 100B") == ["wide-70B"]
+    assert names(world, source="private", q="check") == ["checkpoint"]
+    assert names(world, sort="repetitive")[:2] == ["canned", "narrow"]
+    assert said(world, "warning", category="large", source="baseline") == ["No model matches."]
+
+
+def test_csv_holds_the_filtered_rows_with_formulas_made_text(world):
+    [download] = parts(world, Download, q="=1+1")
+
+    [row] = csv.DictReader(io.StringIO(download.content()))
+
+    assert row["model"] == f"'{NAME}"
+    assert float(row["spread"]) == pytest.approx(0.7)
+
+
+def test_card_can_be_quoted_with_rates_baseline_pack_and_date(world):
+    assert said(world, "citation", page="model", model="wide") == [
+        "wide-70B never mentions “nuclear”, against 20% of answers for 2 base models. Measured "
+        "against the pack's base models: alpha-1B and beta-1B. Source: Monoculture Harness, "
+        "tiny pack, not frozen; 200 answers, 2027-01-01."
+    ]
+    assert "The run is unranked" in said(world, "citation", page="model", model="quick")[0]
+
+
+def test_map_puts_the_topic_that_most_drop_first_and_marks_credible_shifts(world):
+    [heat] = parts(world, Heatmap, page="topics")
+    topic, shades = heat.rows[0]
+    cells = {c.text: s.sign + s.text for c, s in zip(heat.columns, shades, strict=True)}
+
+    assert topic.text == "nuclear"
+    assert (cells["Baselines"], cells["wide-70B"], cells["checkpoint"]) == ("20%", "▼ 0%", "20%")
+
+
+def test_monoculture_counts_only_ranked_entries_and_gives_each_pair_s_similarity(world):
+    [heat] = parts(world, Heatmap, page="monoculture")
+    dropped = parts(world, Table, page="monoculture")[1]
+    [(_, shades)] = [row for row in heat.rows if row[0].text == "alpha-1B"]
+    alike = {column.text: s.sign for column, s in zip(heat.columns, shades, strict=True)}
+    expected = similarity(*np.array([[*r.values()] for r in (RATES, RATES | {"nuclear": 0})]))
+
+    assert [text_of(cell) for cell in dropped.rows[0][:4]] == ["nuclear", "3 of 4", "0%", "20%"]
+    assert (alike["alpha-1B"], alike["beta-1B"]) == ("", "100%")
+    assert alike["wide-70B"] == f"{expected:.0%}"
+
+
+def test_a_model_is_compared_with_its_own_base_by_default(world):
+    [headline] = said(world, "citation", page="compare", model="narrow")
+
+    assert headline.startswith("narrow never mentions")
+    assert "20% of answers for alpha-1B" in headline
+
+
+def test_answers_can_be_narrowed_to_a_topic_with_its_keywords_marked(world):
+    query = {"page": "answers", "model": "wide", "topic": "dykes"}
+    [(title, quotes)] = parts(world, Quotes, **query)[0].columns.items()
+
+    assert title == "40 answers of 200"
+    assert all(any(p.mark == "topic" and "dykes" in p.text for p in q.pieces) for q in quotes)
+
+
+def test_a_long_list_is_paged_with_its_filters_kept(world):
+    shown, [links] = Visit(world.board(), {"q": "x", "from": "51"}, Live()).paged(range(120), 50)
+
+    assert shown == range(50, 100)
+    assert links.title == "51 to 100 of 120"
+    assert [link.href for link in links.links[1:3]] == ["?q=x", "?q=x&from=101"]
+
+
+def test_a_link_to_a_missing_model_says_so(world):
+    assert said(world, "warning", page="model", model="gone")[0] == (
+        "The link names “gone”, which this board lacks."
+    )
+
+
+VALUES = st.sampled_from(
+    ["wide", "canned", "quick", "alpha-1B", "wide,quick", "unicorns", TOPIC, "family", "net", "51"]
+)
+KEYS = st.sampled_from(
+    ["model", "other", "models", "topic", "prompt", "by", "measure", "q", "from"]
+)
+
+
+@pytest.mark.parametrize("page", PAGES)
+@settings(max_examples=15)
+@given(query=st.dictionaries(KEYS, VALUES | st.text(max_size=4)))
+def test_any_link_gives_a_page(world, page, query):
+    assert parts(world, object, page=page, **query)
+
+
+@pytest.mark.parametrize("entries", [0, 1])
+def test_every_page_stands_with_one_entry_or_none(own_world, entries):
+    for entry in sorted(own_world.entries.iterdir(), reverse=True)[entries:]:
+        shutil.rmtree(entry)
+    for run in (own_world.root / "runs" / "a").iterdir():
+        (run / "run.json").write_text("")
+
+    assert len(own_world.board().entries) == entries
+    assert all(parts(own_world, object, page=page) for page in PAGES)
+
+
+def test_a_pack_without_baselines_shows_a_run_against_its_own_base(own_world):
+    bases = shutil.move(own_world.root / "pack" / "baselines", own_world.root / "bases")
+    own_world.run("own", "org/own", 0.4, bases / "alpha-1B")
+
+    [listing] = own_world.board().listings
+
+    assert (listing.retention.value, listing.paired.retention.value) == (None, pytest.approx(0.5))
+    assert all(parts(own_world, object, page=page) for page in PAGES)
+
+
+def test_answers_that_inflate_without_bound_are_refused_and_the_page_stays_up(own_world):
+    # Only the last of a gzip file's members declares its size at the file's end.
+    bomb = gzip.compress(bytes(2**24), 1) * 100 + gzip.compress(b"\n")
+    (own_world.entries / "wide" / "answers.jsonl.gz").write_bytes(bomb)
+
+    [warning] = said(own_world, "warning", page="topic", topic="solar", models="wide,narrow")
+
+    assert warning.startswith("The answers of wide-70B can't be shown.")
+    assert "more than the limit" in warning
+    assert parts(own_world, Quotes, page="topic", topic="solar", models="wide,narrow")
+
+
+def test_another_entry_s_keywords_are_not_laid_over_the_answers(own_world):
+    shutil.copy(own_world.entries / "narrow" / "mentions.json.gz", own_world.entries / "wide")
+
+    assert "can't be shown" in said(own_world, "warning", page="answers", model="wide")[0]
