@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from harness.errors import HarnessError
-from harness.jobs.verify_copies import copy_faults
 from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.progress import Progress, silent
@@ -139,6 +138,9 @@ def _refusal(stored: StoredEntry, readers: dict[str, Reader]) -> Checked | None:
 def _check_entries(
     folders: list[Path], reader: Reader, update: bool, progress: Progress
 ) -> Iterator[Checked]:
+    # Importing scikit-learn takes longer than refusing a broken entry does.
+    from harness.jobs.verify_copies import copy_faults
+
     try:
         baselines = _frozen_baselines(reader)
     except HarnessError as error:

@@ -13,7 +13,7 @@ from harness.progress import Progress
 from harness.scoring.copies import Shared, Wording, shared_answers
 from harness.scoring.entries import StoredEntry
 
-_SAME_SEED = "If both were really sampled, one model met the same seed twice: use another --seed."
+_SAME_SEED = "If both were really sampled, by the same or a close model, use another --seed."
 
 
 def copy_faults(folders: list[Path], pack: Pack, progress: Progress) -> dict[Path, list[str]]:
@@ -66,7 +66,7 @@ def _others(parents: set[Path], known: list[Path]) -> list[Path]:
 def _either(shared: Shared, other: Path) -> str:
     return (
         f"{_count(shared)} those of {other}. The files can't show which is the copy; "
-        f"remove that one. {_SAME_SEED}"
+        f"remove whichever is. {_SAME_SEED}"
     )
 
 

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ValidationError
 from harness.errors import HarnessError
 
 MAX_FILE_BYTES = 256 * 2**20
+# Pydantic lists all faults or none, and a million take gigabytes.
+_MOST_FAULTS_LISTED = 10_000
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -48,9 +50,11 @@ def read_bounded(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def explain(error: ValidationError) -> str:
     """The first few faults that pydantic found, each with its key."""
+    if error.error_count() > _MOST_FAULTS_LISTED:
+        return f"it has {error.error_count():,} faults"
     faults = [
         ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
-        for fault in error.errors(include_url=False, include_input=False)[:3]
+        for fault in error.errors()[:3]
     ]
     return "; ".join(faults).replace("Value error, ", "")
 

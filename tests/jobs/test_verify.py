@@ -124,6 +124,7 @@ def test_only_the_named_entry_is_read_by_the_instrument(check):
         (MENTIONS, lambda m: m["answers"][0]["mentions"][0].update(span=[0, 2]), "can't have"),
         (MENTIONS, lambda m: m["answers"][0]["mentions"][0].update(keyword="ad"), "can't have"),
         (MENTIONS, lambda m: [a.update(coherent=False) for a in m["answers"]], "read otherwise"),
+        (MENTIONS, lambda m: m.update(dict.fromkeys(range(20_000))), "it has 20,000 faults"),
         (MENTIONS, lambda m: m["spreads"].popitem(), "other prompts"),
     ],
 )
