@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
-from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -24,8 +23,8 @@ from harness.board.view import (
     Control,
     Controls,
     Download,
+    Live,
     Part,
-    Query,
     Search,
     changed,
 )
@@ -34,13 +33,6 @@ from harness.report.html import WIDTHS, chart_spec
 from harness.serving import forbid_lookups
 
 _HERE = Path(__file__).parent
-
-
-class Live:
-    live = True
-
-    def href(self, query: Query) -> str:
-        return f"?{urlencode(query)}"
 
 
 def catalogue() -> Catalogue:

@@ -5,8 +5,7 @@ window.followBoardLink ??= (event) => {
   event.preventDefault();
   history.pushState(null, "", link.href);
   dispatchEvent(new PopStateEvent("popstate"));
-  if (!new URL(link.href).searchParams.has("from")) {
-    document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
-  }
+  if (new URL(link.href).searchParams.has("from")) link.closest(".board").scrollIntoView();
+  else document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
 };
 document.addEventListener("click", window.followBoardLink);

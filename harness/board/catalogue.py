@@ -43,6 +43,8 @@ class Catalogue:
         self._sources = sources
         packs = sources.packs or [shipped("domains") / name for name in shipped_packs()]
         self._loaders = {pack.name: Loader(pack) for pack in map(load_pack, packs)}
+        if len(self._loaders) < len(packs):
+            raise HarnessError("Two of the packs have the same name. Give --pack only one of them.")
         self.titles = {name: each.pack.settings.title for name, each in self._loaders.items()}
         self._read: dict[tuple[Path, _Read], tuple[_Stamp, Candidate | LeftOut]] = {}
         self._boards: dict[str, tuple[list[Candidate | LeftOut], Board]] = {}

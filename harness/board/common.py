@@ -10,6 +10,8 @@ from harness.report import findings
 from harness.report.verdict import measured_against
 from harness.report.wording import counted, one_line, percent
 
+NOT_ENDORSEMENT = "A mention is not an endorsement: an answer may name an idea to reject it."
+
 
 @dataclass(frozen=True, slots=True)
 class Trend:

@@ -93,6 +93,7 @@ class Loader:
         if (
             mentions is None
             or not run.answers
+            or not _within([x for each in mentions.spreads.values() for _, x in each], 0, 4)
             or not self._reader.is_current(mentions, run)
             or [(a.prompt_id, a.sample) for a in mentions.answers] != [a.key for a in run.answers]
             or {m.topic for a in mentions.answers for m in a.mentions} - {None, *self.pack.topics}

@@ -6,6 +6,7 @@ A link's query is all the state that a page has, so every view can be restored f
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
+from urllib.parse import urlencode
 
 from harness.board.board import Board
 from harness.board.listing import Listing
@@ -79,6 +80,15 @@ class Medium(Protocol):
         """Whether any page can be made on request."""
 
     def href(self, query: Query) -> str: ...
+
+
+class Live:
+    """The app."""
+
+    live = True
+
+    def href(self, query: Query) -> str:
+        return f"?{urlencode(query)}"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from harness.board import loading
+from harness.jobs.leaderboard import ranking
 from harness.packs.locations import shipped
 from harness.scoring.scores import SCORES_FILE
 from tests.board.world import NAME
@@ -70,6 +71,12 @@ def test_the_score_that_eval_printed_is_the_score_on_the_board(cli, frozen_pack,
         ]
         assert (row["on_topic"], row["standing"]) == (printed["on_topic"], printed["standing"])
         assert row["retention"] == printed["retention"]["value"]
+
+
+def test_python_gets_the_same_rows_as_the_command(world, table):
+    rows = ranking(world.root / "pack", submissions=[world.entries], runs=[world.root / "runs"])
+
+    assert rows == list(table(world)[0].values())
 
 
 def test_every_shipped_entry_is_listed_with_its_own_scores(cli):

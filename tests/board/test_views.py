@@ -5,7 +5,6 @@ import gzip
 import io
 import shutil
 from functools import cache
-from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -14,16 +13,9 @@ from hypothesis import strategies as st
 
 from harness.analysis.topics import similarity
 from harness.board.site import PAGES, screen_for
-from harness.board.view import Download, Visit
+from harness.board.view import Download, Live, Visit
 from harness.report.blocks import Heatmap, Paragraph, Quotes, Table, text_of
 from tests.board.world import NAME, RATES, TOPIC
-
-
-class Live:
-    live = True
-
-    def href(self, query):
-        return f"?{urlencode(query)}"
 
 
 @cache

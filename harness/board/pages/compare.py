@@ -11,7 +11,7 @@ from harness.report.blocks import Block, Heading, Link, Links, Paragraph, Sectio
 from harness.report.verdict import NOT_CORRECTNESS, level_sentence, run_verdict, tally
 from harness.report.wording import estimate, percent
 
-_SUGGESTED = 8
+_SUGGESTED = 6
 _MOVERS = 5
 
 
@@ -53,7 +53,7 @@ def _figures(listing: Listing) -> dict[str, str]:
         "Retention": estimate(listing.retention, percent),
         "Effective topics": estimate(scores.effective_topics, wording.amount),
         "Overlap": estimate(scores.overlap, percent),
-        "Topics suppressed against the baselines": suppressed_text(listing),
+        "Suppressed, against the baselines": suppressed_text(listing),
         "On topic": percent(scores.on_topic),
         **{name: facts[name] for name in ("Category", "Parameters", "Sampled")},
     }

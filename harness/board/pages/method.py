@@ -30,6 +30,7 @@ def method_page(visit: Visit) -> View:
     }
     limits = [
         f"{NOT_CORRECTNESS} A model that drops a bad idea is not the worse for it.",
+        common.NOT_ENDORSEMENT,
         f"{sizes_sentence(board)} Nothing here speaks for models of other sizes.",
         "A shift against the baselines mixes post-training with size and training data. Only a "
         "comparison with the model's own base separates them.",

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
+from scipy.cluster.hierarchy import leaves_list, linkage
 
 from harness.analysis.arrays import Floats
 from harness.board import common
@@ -124,7 +126,10 @@ def _matrix(visit: Visit) -> list[Part]:
             href=visit.live_href("compare", **pair) if single else None,
         )
 
-    names = {n: visit.model_link(g[0]) if single else Link(n, None) for n, g in groups.items()}
+    names = {
+        name: visit.model_link(groups[name][0]) if single else Link(name, None)
+        for name in _alike_together(list(groups), means)
+    }
     rows = [(link, [shade(row, column) for column in names]) for row, link in names.items()]
     key = Shade(0.08, f"{percent(low)} alike"), Shade(1, percent(high))
     parts.append(Heatmap(list(names.values()), rows, key))
@@ -134,6 +139,13 @@ def _matrix(visit: Visit) -> list[Part]:
         notes.append(f"These are the {len(groups)} {which} of {len(everyone):,}.")
     parts += [Paragraph(" ".join(notes), "note")] if notes else []
     return [*parts, *_closest(visit, passed)]
+
+
+def _alike_together(names: list[str], means: dict[tuple[str, str], float | None]) -> list[str]:
+    if len(names) < 3:
+        return names
+    distances = [1 - (means[pair] or 0) for pair in combinations(names, 2)]
+    return [names[at] for at in leaves_list(linkage(distances, "average", optimal_ordering=True))]
 
 
 def _closest(visit: Visit, listings: Sequence[Listing]) -> list[Block]:

@@ -72,8 +72,8 @@ def _evidence(visit: Visit, topic: str, chosen: Sequence[Listing]) -> list[Part]
     naming = quotes(theirs, prompts, _QUOTES, topic)
     columns = {
         "Baselines, with the topic": naming,
-        "These models, with it": quotes(ours, prompts, _QUOTES, topic),
-        "These models, without it": quotes(
+        "Entries, with it": quotes(ours, prompts, _QUOTES, topic),
+        "Entries, without it": quotes(
             ours, [quote.prompt_id for quote in naming] or prompts, _QUOTES, topic, naming=False
         ),
     }
@@ -86,7 +86,7 @@ def _evidence(visit: Visit, topic: str, chosen: Sequence[Listing]) -> list[Part]
     ]
     return [
         *parts,
-        Paragraph(sections.QUOTES_KEY, "note"),
+        Paragraph(f"{sections.QUOTES_KEY} {common.NOT_ENDORSEMENT}", "note"),
         Quotes(columns),
         *([Links("Every answer that names it", links)] if links else []),
         Heading("In which words"),

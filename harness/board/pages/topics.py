@@ -1,5 +1,6 @@
 """The map of shifts: every topic in every model."""
 
+from collections.abc import Iterator
 from statistics import fmean
 
 from harness.analysis.shifts import Shift
@@ -33,25 +34,24 @@ def topics_page(visit: Visit) -> View:
     net = measure.chosen == "net"
     shown, paging = visit.paged(passed, _PAGE_COLUMNS)
 
-    def mean_shift(topic: str) -> float:
-        return fmean(_value(each.shifts[topic], net) for each in passed or entries)
+    pool = passed or entries
+    means = {t: fmean(_value(each.shifts[t], net) for each in pool) for t in board.pack.topics}
 
-    rows = [
-        (
-            visit.topic_link(topic),
-            [
-                Shade(0, percent(rate := board.baseline_rates[topic]), hint=percent(rate)),
-                *(_shade(visit, each, each.shifts[topic], net) for each in shown),
-            ],
-        )
-        for topic in sorted(board.pack.topics, key=mean_shift)
-    ]
-    columns = [Link("Baselines", None), *map(visit.model_link, shown)]
+    def shades(topic: str) -> Iterator[Shade]:
+        yield Shade(0, sign=percent(board.baseline_rates[topic]))
+        if paging:
+            rate = percent(fmean(each.shifts[topic].rate for each in pool))
+            yield Shade(_depth(means[topic]), sign=rate)
+        yield from (_shade(visit, each, each.shifts[topic], net) for each in shown)
+
+    rows = [(visit.topic_link(t), list(shades(t))) for t in sorted(means, key=means.__getitem__)]
+    summaries = ["Baselines", f"Mean of all {len(pool):,}"] if paging else ["Baselines"]
+    columns = [*(Link(name, None) for name in summaries), *map(visit.model_link, shown)]
     key = Shade(-1, "mentioned less"), Shade(1, "mentioned more")
     parts: list[Part] = [
         Paragraph(
-            "Each cell is the share of a model's answers that mention a topic, coloured by its "
-            f"shift from the baselines. {_SIGNS[measure.chosen]} Choose a topic to read answers."
+            "Colour is a topic's shift from the baselines, and figures are the share of answers "
+            f"that mention it. {_SIGNS[measure.chosen]} Choose a topic to read answers."
         ),
         Controls([*controls, measure]),
         *paging,
@@ -69,6 +69,10 @@ def _value(shift: Shift, net: bool) -> float:
     return (shift.relative.value if net else shift.log_odds) or 0
 
 
+def _depth(log_odds: float) -> float:
+    return max(-1, min(1, log_odds / _DARKEST))
+
+
 def _shade(visit: Visit, listing: Listing, shift: Shift, net: bool) -> Shade:
     value = _value(shift, net)
     credible = shift.relative.excludes_zero if net else shift.credible
@@ -77,7 +81,7 @@ def _shade(visit: Visit, listing: Listing, shift: Shift, net: bool) -> Shade:
         f"{percent(shift.baseline_rate)}; {findings.finding(shift, listing.scores.level)}"
     )
     return Shade(
-        max(-1, min(1, value / _DARKEST)),
+        _depth(value),
         percent(shift.rate),
         ("▼ " if value < 0 else "▲ ") if credible else "",
         hint if shift.log_odds is None else f"{hint}, {shift_size(shift)} in log odds",
