@@ -64,7 +64,7 @@ class Board:
 
     @cached_property
     def baseline_rates(self) -> dict[str, float]:
-        rates = [list(each.scores.win_rates.values()) for each in self.baselines]
+        rates = self._rates(self.baselines)
         means = np.mean(rates, axis=0).tolist() if rates else [0.0] * len(self.pack.topics)
         return dict(zip(self.pack.topics, means, strict=True))
 
@@ -88,10 +88,12 @@ class Board:
 
     @cached_property
     def _similarity(self) -> Floats:
-        rates = np.array([list(each.scores.win_rates.values()) for each in self.listings])
-        matrix = similarity_matrix(rates)
+        matrix = similarity_matrix(np.array(self._rates(self.listings)))
         np.fill_diagonal(matrix, np.nan)
         return matrix
+
+    def _rates(self, listings: Sequence[Listing]) -> list[list[float]]:
+        return [[each.scores.win_rates[topic] for topic in self.pack.topics] for each in listings]
 
     def _reading(self, listing: Listing) -> Reading:
         try:

@@ -134,7 +134,7 @@ class Loader:
         figures += [end for shift in shifts for end in (shift.log_odds, shift.low, shift.high)]
         shares = [rate for shift in shifts for rate in (shift.rate, shift.baseline_rate)]
         if not (
-            [shift.topic for shift in shifts] == list(scores.win_rates) == topics
+            [shift.topic for shift in shifts] == sorted(scores.win_rates) == topics
             and topics
             and scores.baseline.models
             and scores.expected_by_chance >= 0

@@ -153,6 +153,17 @@ def test_adding_an_entry_reads_and_scores_no_other(own_world, monkeypatch):
     assert len(own_world.board().listings) == 9  # Nor does a restart.
 
 
+def test_the_order_of_a_file_s_keys_changes_nothing(world, own_world):
+    path = own_world.entries / "wide" / SCORES_FILE
+    edit(path, win_rates=dict(reversed(json.loads(path.read_text())["win_rates"].items())))
+
+    usual, reordered = (
+        b.similarity(b.entries, b.baselines) for b in (world.board(), own_world.board())
+    )
+
+    assert reordered == pytest.approx(usual)
+
+
 def test_an_entry_that_is_also_a_private_run_counts_once(own_world, table):
     shutil.copytree(own_world.entries / "wide", own_world.root / "runs" / "again")
 
