@@ -25,28 +25,20 @@ class ByQuestion:
 
     def __init__(self, language: str, written: Written) -> None:
         self.instruments = {question: draft(language, question) for question in written.answers}
-        self._asked = {
-            answer.text: question
-            for question, answers in written.answers.items()
-            for answer in answers
-        }
+        self._found: dict[str, Extraction] = {}
+        for question, answers in written.answers.items():
+            texts = [answer.text for answer in answers]
+            found = self.instruments[question].extractor.extract(texts, silent)
+            self._found.update(zip(texts, found, strict=True))
 
     def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
-        return [
-            self.instruments[self._asked[text]].extractor.extract([text], progress)[0]
-            for text in texts
-        ]
+        return [self._found[text] for text in texts]
 
 
 def draft(language: str, question: str) -> Instrument:
     prompts = {"list": [{"base": question, "chat": question}]}
     settings = PackSettings(name="draft", title="Draft", language=language, prompts=prompts)
-    return load_instrument(without_topics(Pack(ANSWERS, settings)))
-
-
-def without_topics(pack: Pack) -> Pack:
-    vars(pack).update(topics={}, references=())
-    return pack
+    return load_instrument(Pack(ANSWERS, settings))
 
 
 def keyword_figures(figures: Figures) -> dict[str, object]:
@@ -62,13 +54,13 @@ def measure(language: str) -> dict[str, object]:
     written, chance = read_written(ANSWERS / f"{language}.txt"), random.Random(0)
     extractor = ByQuestion(language, written)
     answers = [answer for labelled in written.answers.values() for answer in labelled]
-    coherent, shuffled, strays = [], [], []
+    shuffled, strays = [], []
     for question, instrument in extractor.instruments.items():
         texts = [answer.text for answer in written.answers[question]]
         salads = [" ".join(chance.sample(words, len(words))) for words in map(str.split, texts)]
-        coherent += [text.coherent for text in instrument.read(texts).texts]
-        shuffled += [text.coherent for text in instrument.read(salads).texts]
+        shuffled += [each.coherent for each in instrument.extractor.extract(salads, silent)]
         strays += [bool(text.keywords) for text in instrument.read(written.unrelated).texts]
+    coherent = [each.coherent for each in extractor.extract([a.text for a in answers], silent)]
     accuracy = compare(Instrument(extractor, instrument.embedder, instrument.classifier), answers)
     return {
         "language": LANGUAGES[language][0],
@@ -86,9 +78,10 @@ def on_real_answers(name: str) -> list[dict[str, object]]:
     answers = read_labelled(shipped.folder / VALIDATION_FILE)
     rows: list[dict[str, object]] = []
     for tagger, language in (("English", "en"), ("multilingual", "es")):
-        pack = without_topics(shipped.with_instrument(InstrumentSettings.for_language(language)))
-        kinds = compare(load_instrument(pack), answers, silent).kinds
-        paired = {kind: figures.paired_keywords.f1 for kind, figures in kinds.items()}
+        pack = Pack(ANSWERS, shipped.settings)  # A folder without references.
+        pack = pack.with_instrument(InstrumentSettings.for_language(language))
+        kinds = compare(load_instrument(pack), answers).kinds
+        paired = {str(kind): figures.paired_keywords.f1 for kind, figures in kinds.items()}
         rows.append({"pack": name, "tagger": tagger, **paired})
     return rows
 

@@ -1,1 +1,1 @@
-"""The data and the script that make the tagger's weights. Not part of the wheel."""
+"""The data and the script that make the taggers' weights. Not part of the wheel."""

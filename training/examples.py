@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from harness.authoring.accuracy import LabelledAnswer, read_labelled
+from harness.authoring.accuracy import read_labelled
+from harness.authoring.labels import LabelledAnswer
 from harness.instrument.rules import MULTILINGUAL_RULES, Rules
 from harness.instrument.sentences import Sentence, split_sentences
 from harness.packs.pack import load_pack

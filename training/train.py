@@ -177,7 +177,7 @@ def fit(design: Design, items: list[Item], chance: random.Random) -> Head:
     head = Head(design, dropout=0.25)
     torch.nn.init.constant_(head.span.bias, -4)
     torch.nn.init.normal_(head.lengths.weight, std=0.1)
-    average = AveragedModel(head, multi_avg_fn=get_ema_multi_avg_fn(0.995))  # type: ignore[no-untyped-call]
+    average = AveragedModel(head, multi_avg_fn=get_ema_multi_avg_fn(0.995))
     rate = 2.5e-3
     optimiser = torch.optim.AdamW(head.parameters(), rate, weight_decay=0.05, fused=True)
     total, done, waiting = EPOCHS * sum(len(item.cues) for item in items), 0, 0
@@ -185,7 +185,7 @@ def fit(design: Design, items: list[Item], chance: random.Random) -> Head:
         chance.shuffle(items)
         batches = list(equal_length_batches([len(item.cues) for item in items], BATCH_WORDS))
         for rows in chance.sample(batches, len(batches)):
-            loss(head, [items[row] for row in rows]).backward()  # type: ignore[no-untyped-call]
+            loss(head, [items[row] for row in rows]).backward()
             waiting += len(rows) * len(items[rows[0]].cues)
             if waiting >= STEP_WORDS:
                 done, waiting = done + waiting, 0

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.authoring.accuracy import Label, LabelledAnswer
+from harness.authoring.labels import Label, LabelledAnswer
 
 
 @dataclass(frozen=True)

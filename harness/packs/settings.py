@@ -15,7 +15,7 @@ MULTILINGUAL_MINILM = (
     "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
 ENGLISH_TAGGER = "tagger@cb1d2793e93ab34e"
-MULTILINGUAL_TAGGER = "multilingual-tagger@0edc66c4dd5c0acf"
+MULTILINGUAL_TAGGER = "multilingual-tagger@81a498c36b33738d"
 
 LANGUAGES = {
     "en": ("English", "eng"),
