@@ -16,41 +16,49 @@ if TYPE_CHECKING:
     from harness.jobs.evaluate import sample_draft as sample_draft
     from harness.jobs.gate import gate as gate
     from harness.jobs.label import label as label
+    from harness.jobs.leaderboard import ranking as ranking
     from harness.jobs.models import Model as Model
     from harness.jobs.models import in_memory as in_memory
     from harness.jobs.paper_instrument import RemoteInstrument as RemoteInstrument
     from harness.jobs.plan import Choices as Choices
+    from harness.jobs.score import import_draft as import_draft
     from harness.jobs.score import score as score
     from harness.jobs.study import study as study
     from harness.jobs.study import study_counts as study_counts
     from harness.jobs.study_consent import Consent as Consent
     from harness.jobs.submit import submit as submit
+    from harness.jobs.verify import verify as verify
     from harness.packs.pack import load_pack as load_pack
+    from harness.scoring.entries import Details as Details
 
 # Each name loads on first use, so that the command line starts at once.
 _MODULES = {
     "Choices": "jobs.plan",
     "Consent": "jobs.study_consent",
+    "Details": "scoring.entries",
     "HarnessError": "errors",
     "Model": "jobs.models",
+    "RemoteInstrument": "jobs.paper_instrument",
     "check_pack": "authoring.check",
     "cluster_keywords": "authoring.cluster",
-    "freeze_pack": "authoring.freeze",
-    "new_pack": "authoring.new",
-    "sample_draft": "jobs.evaluate",
     "compare": "jobs.compare",
-    "RemoteInstrument": "jobs.paper_instrument",
     "dry_run": "jobs.evaluate",
     "evaluate": "jobs.evaluate",
+    "freeze_pack": "authoring.freeze",
     "gate": "jobs.gate",
+    "import_draft": "jobs.score",
     "in_memory": "jobs.models",
     "label": "jobs.label",
     "load_pack": "packs.pack",
+    "new_pack": "authoring.new",
     "on_ray": "jobs.cluster",
-    "submit": "jobs.submit",
+    "ranking": "jobs.leaderboard",
+    "sample_draft": "jobs.evaluate",
     "score": "jobs.score",
     "study": "jobs.study",
     "study_counts": "jobs.study",
+    "submit": "jobs.submit",
+    "verify": "jobs.verify",
 }
 __all__ = list(_MODULES)
 

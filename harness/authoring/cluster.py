@@ -69,6 +69,11 @@ def cluster_keywords(
     vectors = embedded(pack, drawn)
     progress("Clustering", 1, 3)
     found = clusters(vectors, seed, smallest)
+    if found.max() < 0:
+        raise HarnessError(
+            f"The {len(drawn):,} keywords form no two groups. Pass a lower --smallest, or make "
+            "topics yourself with `harness pack curate`."
+        )
     progress("Clustering", 2, 3)
     mentions = Counter(keyword for each in said for keyword in each)
     groups = [

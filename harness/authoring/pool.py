@@ -21,14 +21,14 @@ _HELD_OUT_EVERY = 8
 
 
 def stored_runs(pack: Pack) -> list[Run]:
-    """The largest stored run of each model on the pack's present prompts."""
-    largest: dict[tuple[str, str | None], Run] = {}
+    """Each model's largest finished run on the pack's present prompts."""
+    runs = []
     for folder, record in stored_records(pack):
         if record.prompt_hash == pack.prompt_hash:
             with suppress(HarnessError):
-                run, model = load_run(folder), (record.model, record.style)
-                largest[model] = max(largest.get(model, run), run, key=lambda r: len(r.answers))
-    return [run for run in largest.values() if run.answers]
+                runs.append(load_run(folder))
+    by_size = sorted((run for run in runs if run.finished), key=lambda run: run.planned)
+    return list({(run.record.model, run.record.style): run for run in by_size}.values())
 
 
 def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
@@ -36,7 +36,8 @@ def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
     runs = [load_run(Path(folder).expanduser()) for folder in named] or stored_runs(pack)
     if not runs:
         raise HarnessError(
-            f"{DEFAULT_ROOT / pack.name} has no answers to the pack's present prompts. Sample some "
+            f"{DEFAULT_ROOT / pack.name} has no finished run on the pack's present prompts. "
+            f"Make one "
             f"with `harness eval --pack {pack.folder} --model M`, or name the folders of runs."
         )
     return sorted(runs, key=lambda run: (run.record.model, run.answers_hash))

@@ -9,7 +9,7 @@ from harness.cli import options, remote_options, serve_options
 from harness.cli.compare import enforce, fail_under_option
 from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
-from harness.errors import HarnessError, printable
+from harness.errors import printable
 
 if TYPE_CHECKING:
     from harness.analysis.shifts import Inference
@@ -66,7 +66,7 @@ def evaluate(
     The same command again resumes where it stopped.
     """
     from harness.jobs import evaluate as job
-    from harness.jobs.draft import unscorable_reason
+    from harness.jobs.draft import is_draft
     from harness.jobs.gate import check_threshold, gate
     from harness.jobs.models import Model
     from harness.jobs.paper_instrument import check_instrument
@@ -86,9 +86,7 @@ def evaluate(
             click.echo(printable(_described(planned)))
         return
     check_instrument(pack)
-    if reason := unscorable_reason(pack, has_baseline=reference is not None):
-        if reference is not None or fail_under is not None:
-            raise HarnessError(f"{reason} Until then, leave out --baseline and --fail-under.")
+    if is_draft(pack, comparing=reference is not None):
         with placed(given), serve_options.server_log(), progress_bars() as progress:
             draft = job.sample_draft(model, pack=pack, choices=choices, out=out, progress=progress)
         print_draft(draft, as_json)

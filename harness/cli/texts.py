@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options, remote_options
-from harness.cli.output import print_json, print_scored, progress_bars
+from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.errors import printable
 
 if TYPE_CHECKING:
@@ -69,10 +69,18 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
     A file is JSON Lines or CSV with `text`, and either `prompt_id` or `prompt`, or is the output
     of OpenAI's Batch API.
     """
-    from harness.jobs.score import score
+    from harness.jobs.draft import is_draft
+    from harness.jobs.score import answered_pack, import_draft, score
 
     given["baseline"] = remote_options.take_baseline(given, given["baseline"], None)
     given["instrument"] = remote_options.take_instrument(given)
+    given["pack"] = answered_pack(answers, given["pack"])
+    if is_draft(given["pack"], comparing=given["baseline"] is not None):
+        declared = {name: given[name] for name in ("pack", "out", "model", "style", "on_protocol")}
+        with progress_bars() as progress:
+            draft = import_draft(answers, progress=progress, **declared)
+        print_draft(draft, as_json)
+        return
     with progress_bars() as progress:
         scored = score(answers, progress=progress, **given)
     print_scored(scored, as_json)

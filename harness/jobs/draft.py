@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from harness.analysis.spread import mean_spread
+from harness.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.runs.records import Record
+from harness.runs.run import Run
 from harness.scoring.health import on_topic_share
-from harness.scoring.mentions import Reading
+from harness.scoring.reader import Reader
 from harness.scoring.scores import Spread
 
 _COMMONEST = 12
@@ -43,15 +45,24 @@ def unscorable_reason(pack: Pack, *, has_baseline: bool) -> str | None:
     return None
 
 
-def describe_draft(reading: Reading, reason: str) -> Draft:
-    run, answers = reading.run, reading.mentions.answers
+def is_draft(pack: Pack, *, comparing: bool) -> bool:
+    """Whether a command can only store answers. One that asks for a comparison is refused."""
+    if comparing and not pack.topics:
+        reason = unscorable_reason(pack, has_baseline=True)
+        raise HarnessError(f"{reason} Until then, there is nothing to compare.")
+    return unscorable_reason(pack, has_baseline=comparing) is not None
+
+
+def describe_draft(run: Run, reader: Reader) -> Draft:
+    reading = reader.read(run)
+    answers = reading.mentions.answers
     said = Counter(mention.keyword for answer in answers for mention in answer.mentions)
     return Draft(
         model=run.record.model,
         pack=run.record.pack,
         folder=run.folder,
         answers=len(answers),
-        standing_reason=reason,
+        standing_reason=unscorable_reason(reader.pack, has_baseline=False) or "It is not scored.",
         on_topic=on_topic_share(reading),
         spread=Spread.of(mean_spread(reading.spreads(reading.prompt_ids))),
         keywords=dict(said.most_common(_COMMONEST)),

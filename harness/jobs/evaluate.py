@@ -91,8 +91,7 @@ def sample_draft(
     job = _prepare(model, pack, None, choices, out)
     with locked(job.folder):
         run = collect(job.source, job.plan, job.folder, progress)
-    reason = unscorable_reason(job.pack, has_baseline=False) or "It was sampled and not scored."
-    return describe_draft(Reader(job.pack, progress).read(run), reason)
+    return describe_draft(run, Reader(job.pack, progress))
 
 
 def dry_run(

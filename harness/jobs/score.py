@@ -7,13 +7,14 @@ from harness.errors import HarnessError
 from harness.jobs.answer_files import read_file
 from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
 from harness.jobs.collect import library_versions, today
+from harness.jobs.draft import Draft, describe_draft, unscorable_reason
 from harness.jobs.paper_instrument import RemoteInstrument
 from harness.jobs.results import write_results
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
 from harness.runs.folder import copy_run, default_folder, locked
 from harness.runs.records import RunRecord, Style, content_hash
-from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_run
+from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
 
@@ -35,23 +36,11 @@ def score(
 
     `model`, `style` and `on_protocol` say how a file's answers were made.
     """
-    path = Path(answers).expanduser()
-    if path.is_dir():
-        if model or style or on_protocol:
-            raise HarnessError(
-                f"{path} is a run, which records how it was made. "
-                "Leave out --model, --style and --on-protocol."
-            )
-        run = load_run(path)
-        pack = load_pack(pack or run.record.pack)
-    else:
-        pack = load_pack(pack or "climate")
-        run = _imported(path, pack, model, style, on_protocol)
-    # Baselines and entries are frozen, so their reports go to a run folder of their own.
-    in_place = path.is_dir() and not (path / COMPRESSED_ANSWERS_FILE).exists()
-    folder = Path(out).expanduser() if out else path if in_place else default_folder(run.record)
+    pack = answered_pack(answers, pack)
+    if reason := unscorable_reason(pack, has_baseline=baseline is not None):
+        raise HarnessError(f"{reason} `harness.import_draft` stores answers without scoring.")
+    run, folder = _located(answers, pack, out, model, style, on_protocol)
     reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)
-    reader.check_prompts(run)
     found = None if baseline is None else find_baseline(baseline, pack, run.record)
     with locked(folder):
         reference = finish_baseline(found, progress) if found else None
@@ -60,6 +49,51 @@ def score(
         scored = score_run(copy, reader, reference, inference)
         write_results(scored)
     return scored
+
+
+def import_draft(
+    answers: str | Path,
+    *,
+    pack: str | Path | Pack,
+    out: str | Path | None = None,
+    model: str | None = None,
+    style: Style | None = None,
+    on_protocol: bool = False,
+    progress: Progress = silent,
+) -> Draft:
+    """Store answers made elsewhere as a run of a pack that lacks topics or baselines."""
+    pack = load_pack(pack)
+    run, folder = _located(answers, pack, out, model, style, on_protocol)
+    with locked(folder):
+        return describe_draft(copy_run(run, folder), Reader(pack, progress))
+
+
+def answered_pack(answers: str | Path, pack: str | Path | Pack | None) -> Pack:
+    """The named pack, or else a run's own."""
+    path = Path(answers).expanduser()
+    return load_pack(pack or (load_record(path).pack if path.is_dir() else "climate"))
+
+
+def _located(
+    answers: str | Path,
+    pack: Pack,
+    out: str | Path | None,
+    model: str | None,
+    style: Style | None,
+    on_protocol: bool,
+) -> tuple[Run, Path]:
+    """The answers as a run, and the folder for its results."""
+    path = Path(answers).expanduser()
+    if path.is_dir() and (model or style or on_protocol):
+        raise HarnessError(
+            f"{path} is a run, which records how it was made. "
+            "Leave out --model, --style and --on-protocol."
+        )
+    run = load_run(path) if path.is_dir() else _imported(path, pack, model, style, on_protocol)
+    Reader(pack).check_prompts(run)
+    # Baselines and entries are frozen, so their reports go to a run folder of their own.
+    in_place = path.is_dir() and not (path / COMPRESSED_ANSWERS_FILE).exists()
+    return run, Path(out).expanduser() if out else path if in_place else default_folder(run.record)
 
 
 def _imported(

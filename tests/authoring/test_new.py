@@ -125,7 +125,7 @@ def test_a_draft_is_sampled_and_not_scored(cli, tiny_model):
     assert (draft["answers"], draft["standing"]) == (4, "unranked")
     assert len(Path(draft["folder"], "answers.jsonl").read_text().splitlines()) == 4
     assert "harness pack cluster water" in cli(*words).stdout
-    assert "no topics yet" in cli("score", draft["folder"], "--pack", "water").stderr
-    assert "no topics yet" in cli(*words, "--fail-under", 0.9).stderr
+    assert "no topics yet" in cli("score", draft["folder"], "--pack", "water").stdout
+    assert "no topics yet" in cli(*words, "--baseline", "gpt2").stderr
     with pytest.raises(HarnessError, match="no topics yet"):
         harness.evaluate(str(tiny_model), pack="water")

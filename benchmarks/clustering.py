@@ -1,0 +1,48 @@
+"""Time `harness pack cluster` on real answers: python -m benchmarks.clustering
+
+It pools the climate pack's baselines and entries, which hold more than 12,000 distinct keywords.
+The first sitting starts with no compiled UMAP, and the mentions are those that `eval` cached.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness.authoring.pool import stored_runs
+from harness.packs.pack import load_pack
+from harness.scoring.reader import Reader
+
+
+def main() -> None:
+    shipped = load_pack("climate")
+    runs = stored_runs(shipped)
+    reader = Reader(shipped.without_topics())
+    for run in runs:
+        reader.read(run)
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "draft")
+        draft.mkdir()
+        shutil.copy(shipped.folder / "pack.toml", draft)
+        command = [sys.executable, "-m", "harness", "pack", "cluster", str(draft), "--replace"]
+        for sitting, keywords in (("first", 12_000), ("later", 12_000), ("later", 1_200)):
+            start = time.perf_counter()
+            printed = subprocess.run(
+                [*command, "--json", f"--keywords={keywords}", *(str(run.folder) for run in runs)],
+                env=os.environ | {"NUMBA_CACHE_DIR": scratch},
+                stdout=subprocess.PIPE,
+                check=True,
+            )
+            found = json.loads(printed.stdout)
+            print(
+                f"{sitting}: {found['keywords']:,} keywords, {len(found['topics'])} topics, "
+                f"{found['unsorted']:,} unsorted, {time.perf_counter() - start:.0f} s"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+"""The curation page in Chromium."""
+
+import pytest
+
+from harness import load_pack
+from harness.authoring import edits
+from harness.authoring.keyword_map import keyword_map
+from harness.authoring.labels import read_audit, read_validation
+from harness.authoring.sheets import read_sheets
+from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED
+from tests.browser import served
+
+MARKUP = "<img src=x> ![x](http://127.0.0.1:1/x.png) [link](http://127.0.0.1:1) www.example.org"
+
+
+class Curator:
+    def __init__(self, page, pack):
+        self.page, self.pack = page, pack
+
+    def settle(self):
+        self.page.wait_for_timeout(300)
+        self.page.wait_for_selector("[data-test-script-state=notRunning]")
+
+    def click(self, name, role="button"):
+        self.page.get_by_role(role, name=name, exact=True).click()
+        self.settle()
+
+    def open(self, view):
+        self.page.get_by_text(view, exact=True).first.click()
+        self.settle()
+
+    def type(self, label, text):
+        self.page.get_by_role("textbox", name=label, exact=True).fill(text)
+        self.page.keyboard.press("Tab")
+        self.settle()
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).first.click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.keyboard.press("Tab")
+        self.settle()
+
+    def under(self, topic):
+        rows = read_sheets(self.pack).references
+        return {keyword for keyword, row in rows.items() if row["topic"] == topic}
+
+
+@pytest.fixture
+def curator(draft, browser):
+    edits.add_topic(draft, MARKUP, MARKUP, [MARKUP])
+    edits.move_keywords(draft, ["wind farms", "tree planting"], UNSORTED)
+    # Drawn here, where UMAP is compiled already.
+    keyword_map(draft, {k: row["topic"] for k, row in read_sheets(draft).references.items()})
+    with served("pack", "curate", draft.folder) as address:
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.set_default_timeout(90_000)
+        page.goto(address)
+        page.get_by_text("Drag a box").wait_for()
+        yield Curator(page, draft)
+        page.close()
+
+
+def test_a_curator_edits_topics_undoes_and_labels(curator):
+    page, folder = curator.page, curator.pack.folder
+    curator.type("Search", "Fusion")
+    curator.click("New topic", "tab")
+    curator.type("Name", "fusion")
+    curator.type("Definition", "Fusing nuclei.")
+    curator.click("Make a topic of 3")
+    assert curator.under("fusion") == {f"{w}nuclear fusion" for w in ("", "more ", "expanding ")}
+
+    curator.click("Move", "tab")
+    curator.click("Not a solution")
+    assert "nuclear fusion" in curator.under(NOT_A_SOLUTION)
+    curator.click("Undo")
+    assert len(curator.under("fusion")) == 3
+
+    curator.click("Add keywords", "tab")
+    curator.type("Keywords that no model said, one a line", "Tokamaks\nstellarators")
+    curator.choose("Under", "fusion")
+    curator.click("Add")
+    assert {"tokamaks", "stellarators"} < curator.under("fusion")
+
+    curator.type("Search", "")
+    curator.click("Move", "tab")
+    box = page.locator("[data-testid=stVegaLiteChart]").bounding_box()
+    page.mouse.move(box["x"] + 8, box["y"] + 8)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 70, steps=4)
+    page.mouse.up()
+    everything = f"all {len(read_sheets(curator.pack).references)} listed"
+    page.get_by_text(everything).wait_for(state="detached")
+    assert int(page.get_by_text(" listed. Tick").inner_text().split()[5]) > 0
+
+    curator.open("Topics")
+    curator.choose("Topic to rename", "fusion")
+    curator.type("New name", "nuclear")
+    curator.click("Save")
+    page.get_by_text("nuclear exists already").wait_for()
+    curator.type("New name", "stars")
+    curator.click("Save")
+    curator.click("Merge", "tab")
+    curator.choose("Topics to merge", "stars")
+    curator.choose("Into", "nuclear")
+    curator.click("Merge")
+    assert "tokamaks" in curator.under("nuclear")
+
+    curator.click("Split", "tab")
+    curator.choose("Topic to split", "carbon pricing")
+    curator.type("Name of the new topic", "trading")
+    curator.type("Its definition", "Markets.")
+    curator.click("Split")
+    parts = [len(curator.under(topic)) for topic in ("trading", "carbon pricing")]
+    assert min(parts) > 0 and sum(parts) == 12
+
+    curator.click("Drop", "tab")
+    curator.choose("Topics to drop", MARKUP)
+    curator.click("Drop")
+    assert MARKUP not in load_pack(folder).topics
+    assert MARKUP in page.get_by_text("Last change").inner_text()
+    assert page.locator("[data-testid=stMain] :is(img, a[href])").count() == 0
+
+    curator.open("Blind audit")
+    curator.click("Draw a sample")
+    curator.type("Who is labelling?", "a test")
+    curator.choose("Its topic", "nuclear")
+    curator.click("Save and go on")
+    assert [(a.topic, a.labeller) for a in read_audit(load_pack(folder))] == [("nuclear", "a test")]
+
+    curator.open("Label answers")
+    curator.click("Draw a sample")
+    word = read_sheets(curator.pack).answers[0]["text"].split()[-1].strip(".")
+    curator.type("Keyword 1", word)
+    curator.choose("Topic 1", "nuclear")
+    curator.click("Save and go on")
+    (answer,) = read_validation(load_pack(folder))
+    assert (answer.keywords[0].keyword, answer.labeller) == (word, "a test")
