@@ -41,7 +41,7 @@ RUN if [ -n "$TORCH_WHEELS" ]; then set -- --find-links "$TORCH_WHEELS"; \
     && uv pip install "$@" -c constraints.txt -c pins.txt -r pyproject.toml \
     && uv pip freeze | grep -x "torch==.*+$TORCH"
 
-# The package goes in a layer of its own, so that a new release reuses the large one.
+# A layer of its own, so that a change to the code reuses the large one.
 FROM wheel AS package
 RUN uv pip install --no-deps --prefix /package /dist/*.whl
 

@@ -134,7 +134,7 @@ def _shards(asked: int | None, gpus: Gpus, config: dict[str, Any]) -> int:
             f"{shards} shards need a GPU each, and the container would get {len(gpus)}. "
             "Lower --serve-shards, or list more in --serve-gpus."
         )
-    if (heads := config.get("num_attention_heads") or 0) % shards:
+    if isinstance(heads := config.get("num_attention_heads"), int) and heads % shards:
         raise HarnessError(
             f"The model's {heads} attention heads can't be split over {shards} shards. "
             "Give --serve-shards a number that divides them."
