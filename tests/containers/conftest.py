@@ -22,6 +22,7 @@ def engine(monkeypatch, tmp_path):
     (tmp_path / "config.json").write_text("{}")
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
     monkeypatch.setattr(sdk, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(sdk, "HEALTH_SECONDS", 0.5)
     yield stand_in
     stand_in.close()
 

@@ -149,6 +149,12 @@ def test_a_folder_of_links_to_elsewhere_is_refused(engine, sample, tiny_chat_mod
     assert engine.actions == []
 
 
+def test_a_broken_configuration_is_explained(engine, sample, changed):
+    with pytest.raises(HarnessError, match=r"Cannot load .*'vocab_size'"):
+        sample(model=changed(vocab_size="400"))
+    assert engine.actions == []
+
+
 def test_an_adapter_is_refused(engine, sample, tiny_chat_model, tmp_path):
     (folder := tmp_path / "lora-instruct").mkdir()
     config = {"base_model_name_or_path": str(tiny_chat_model)}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-import docker
+from docker.client import DockerClient
 from docker.errors import DockerException, ImageNotFound, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 from urllib3.exceptions import HTTPError as Urllib3Error
@@ -24,6 +24,7 @@ from harness.sampling.container.signals import uninterrupted, unwinding
 
 LABEL = "monoculture-harness"
 POLL_SECONDS = 0.5
+HEALTH_SECONDS = 10.0
 _HOST = "127.0.0.1"
 _THIS_MACHINE = ("localhost", _HOST, "::1", "localnpipe")
 _ENGINE_ERRORS = (DockerException, OSError, Urllib3Error)
@@ -74,7 +75,7 @@ def require_local(engine_url: str) -> None:
 
 def _connect() -> Any:
     try:
-        engine = docker.from_env()
+        engine = DockerClient.from_env()
     except DockerException as error:
         if "Permission denied" in str(error):
             raise HarnessError(
@@ -180,7 +181,7 @@ def _is_healthy(port: int) -> bool:
     """The engine accepts connections on the port long before the server does."""
     with (
         suppress(OSError, http.client.HTTPException),
-        closing(http.client.HTTPConnection(_HOST, port, timeout=10)) as connection,
+        closing(http.client.HTTPConnection(_HOST, port, timeout=HEALTH_SECONDS)) as connection,
     ):
         connection.request("GET", "/health")
         return connection.getresponse().status == 200

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
@@ -19,6 +20,8 @@ from harness.sampling.local.hardware import is_out_of_memory
 from harness.sampling.local.hub import hub_or_cache
 
 log = logging.getLogger(__name__)
+
+_LOAD_ERRORS = OSError, ValueError, RuntimeError, ImportError, SafetensorError, StrictDataclassError
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +113,7 @@ class Loader:
         name = self.checkpoint.name
         try:
             yield
-        except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
+        except _LOAD_ERRORS as error:
             if "trust_remote_code" in str(error):
                 raise HarnessError(
                     f"{name} only loads by running code that comes with it. "
