@@ -1,6 +1,7 @@
 """The board as a static site, made by following its own links."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from harness.board.site import screen_for
 from harness.board.view import Download, Query
 from harness.errors import HarnessError
 from harness.progress import Progress, silent
-from harness.runs.files import read_record, write_record
+from harness.runs.files import DRAFTS, Content, read_record, write_together
 from harness.runs.records import Record, content_hash
 
 INDEX_FILE = "index.html"
@@ -41,34 +42,40 @@ class _Files:
 
 
 def export_site(catalogue: Catalogue, folder: Path, progress: Progress = silent) -> Path:
-    """Write the site and return its first page. Files of an earlier export are replaced."""
+    """Write the site and return its first page. An earlier export stands until this is whole."""
     earlier = _earlier_files(folder)
+    for left_over in folder.glob(DRAFTS):
+        left_over.unlink()
+
+    def changes() -> Iterator[tuple[str, Content | None]]:
+        written = set()
+        for name, content in _site(catalogue, progress):
+            written.add(name)
+            yield name, content
+        gone = (earlier - written) & {path.name for path in folder.iterdir()}
+        yield from dict.fromkeys(gone).items()
+        yield _MANIFEST_FILE, _Manifest(files=tuple(sorted(written)))
+
+    write_together(folder, changes())
+    return folder / INDEX_FILE
+
+
+def _site(catalogue: Catalogue, progress: Progress) -> Iterator[tuple[str, str]]:
     files = _Files({"pack": next(iter(catalogue.titles)), "page": "ranking"})
     files.href(files.home)
     board_of = cache(catalogue.board)
-    written: set[str] = set()
-
-    def write(contents: dict[str, str]) -> None:
-        # The manifest goes first, so that an export that was stopped can be replaced too.
-        written.update(contents)
-        write_record(folder / _MANIFEST_FILE, _Manifest(files=tuple(sorted(earlier | written))))
-        for name, content in contents.items():
-            (folder / name).write_text(content, encoding="utf-8", newline="\n")
-
-    folder.mkdir(parents=True, exist_ok=True)
-    write({_SCRIPT_FILE: render(_SCRIPT_FILE)})
-    while waiting := files.pages.keys() - written:
+    pages: set[str] = set()
+    tables: dict[str, Download] = {}
+    yield _SCRIPT_FILE, render(_SCRIPT_FILE)
+    while waiting := files.pages.keys() - pages:
         # In order of name, the pages that read the same answers come together.
         for name in sorted(waiting):
             screen = screen_for(catalogue.titles, files.pages[name], files, board_of)
-            tables = {p.file_name: p.content() for p in screen.parts if isinstance(p, Download)}
-            write({name: render("static.html", screen=screen, script=_SCRIPT_FILE)} | tables)
-            progress("Writing pages", len(written & files.pages.keys()), len(files.pages))
-    for path in folder.iterdir():
-        if path.name in earlier - written:
-            path.unlink()
-    write_record(folder / _MANIFEST_FILE, _Manifest(files=tuple(sorted(written))))
-    return folder / INDEX_FILE
+            tables |= {part.file_name: part for part in screen.parts if isinstance(part, Download)}
+            yield name, render("static.html", screen=screen, script=_SCRIPT_FILE)
+            pages.add(name)
+            progress("Writing pages", len(pages), len(files.pages))
+    yield from ((name, table.content()) for name, table in tables.items())
 
 
 def _earlier_files(folder: Path) -> set[str]:

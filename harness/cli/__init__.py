@@ -15,7 +15,22 @@ from harness.cli.study import study
 from harness.cli.submit import submit
 from harness.cli.texts import label, prompts, score
 from harness.cli.verify import verify
-from harness.errors import HarnessError, printable
+from harness.errors import HarnessError, printable, system_message, was_interrupted
+
+_INTERRUPTED = 130
+_RESUMES = "Every finished answer is kept, and the same command goes on from there."
+_AFTER_CTRL_C = {
+    "eval": _RESUMES,
+    "study": _RESUMES,
+    "score": "No result is half written. Finished answers and a judge's replies are kept.",
+    "compare": "No report is half written.",
+    "prompts": "What was printed is incomplete.",
+    "label": "What was printed is incomplete. A judge's replies are kept.",
+    "submit": "No entry is half written. The same command writes the rest.",
+    "verify": "Not every entry was checked, and none is half updated.",
+    "leaderboard": "No export is half written.",
+    "pack": "Finished answers and saved edits are kept. Run the same command to finish.",
+}
 
 
 class _Harness(click.Group):
@@ -24,17 +39,16 @@ class _Harness(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except HarnessError as error:
-            raise click.ClickException(printable(str(error))) from error
-        except BrokenPipeError:
+        except (Exception, KeyboardInterrupt) as error:
+            if was_interrupted(error):
+                state = _AFTER_CTRL_C.get(ctx.invoked_subcommand or "", "")
+                click.echo(f"\nStopped. {state}", err=True)
+                ctx.exit(_INTERRUPTED)
+            if isinstance(error, HarnessError):
+                raise click.ClickException(printable(str(error))) from error
+            if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+                raise click.ClickException(printable(system_message(error))) from error
             raise
-        except OSError as error:
-            where = f" ({error.filename})" if error.filename else ""
-            message = f"{error.strerror or error}{where}. Put that right and run the command again."
-            raise click.ClickException(printable(message)) from error
-        except KeyboardInterrupt:
-            click.echo("\nStopped. What had finished is kept; the same command resumes.", err=True)
-            ctx.exit(130)
 
 
 @click.group(cls=_Harness, context_settings={"help_option_names": ["-h", "--help"]})

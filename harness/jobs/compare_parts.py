@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.report.wording import model_name
-from harness.runs.files import write_atomically, write_record
+from harness.runs.files import write_together
 from harness.runs.folder import locked
 from harness.runs.records import Record
 from harness.runs.run import Run, is_run
@@ -56,6 +56,4 @@ def results_folder(folder: Path) -> Iterator[None]:
 
 
 def write_report(folder: Path, name: str, record: Record, files: dict[str, str]) -> None:
-    write_record(folder / name, record)
-    for file, content in files.items():
-        write_atomically(folder / file, content)
+    write_together(folder, [*files.items(), (name, record)])

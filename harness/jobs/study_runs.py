@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from harness.endpoints.address import find_address
-from harness.errors import HarnessError
+from harness.errors import HarnessError, ran_out_of_room, was_interrupted
 from harness.jobs.baseline import Unsampled, finish_baseline, finished_run, stored_records
 from harness.jobs.cluster import current_cluster
 from harness.jobs.models import find_source
@@ -33,6 +33,8 @@ class Failures:
         try:
             yield
         except Exception as error:  # Other people's models fail in ways that we can't list.
+            if ran_out_of_room(error) or was_interrupted(error):
+                raise  # The model is not at fault, and a report without it would mislead.
             ours = isinstance(error, HarnessError)
             reason = str(error) if ours else f"{type(error).__name__}: {error}"
             self.found.append(Failure(model=row_name(row), reason=reason))

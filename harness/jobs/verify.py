@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, system_message
 from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.progress import Progress, silent
@@ -156,8 +156,7 @@ def _check_entries(
         except HarnessError as error:
             yield _result(folder, "rejected", str(error))
         except OSError as error:
-            reason = f"{error.strerror or error}. Put that right and run the command again."
-            yield _result(folder, "unchecked", reason)
+            yield _result(folder, "unchecked", system_message(error))
 
 
 def _frozen_baselines(reader: Reader) -> tuple[Reading, ...]:
@@ -197,7 +196,6 @@ def _check_scores(
         raise HarnessError(f"The stored mentions are not the answers': {fault}. {_RESUBMIT}")
     scored = score_reading(claimed or fresh, baselines, pack)
     if stale:
-        # The scores go last, so an entry that is stopped halfway is still just stale.
         save_scores(scored, folder)
         return _result(
             folder,

@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from harness.errors import HarnessError
-from harness.runs.files import read_bounded, write_atomically, write_record
+from harness.runs.files import naming, read_bounded, write_atomically, write_record, write_together
 from harness.runs.records import Answer, RunRecord, Setup, content_hash
 from harness.runs.run import (
     ANSWERS_FILE,
@@ -79,20 +79,26 @@ def append_answers(folder: Path, record: RunRecord, answers: Iterable[Answer]) -
     for answer in answers:
         if not is_run(folder):
             write_record(folder / RECORD_FILE, record)
-        with path.open("ab") as file:
+        with naming(path), path.open("ab") as file:
             file.write(answer_line(answer))
         yield answer
 
 
 def copy_run(run: Run, folder: Path) -> Run:
-    """Put a run's answers in a locked folder, which may hold some of them already."""
+    """Put a run's answers in a locked folder, which may hold some of them already.
+
+    All go at once, as a part of a file's answers could pass for a smaller file.
+    """
     check_resumable(folder, run.record)
     stored = set(load_run(folder).answers) if is_run(folder) else set()
     new = [answer for answer in run.answers if answer not in stored]
     if {answer.key for answer in new} & {answer.key for answer in stored}:
         raise HarnessError(f"{folder} holds other answers. Choose a new folder with --out.")
-    for _ in append_answers(folder, run.record, new):
-        pass
+    if new:
+        path = folder / ANSWERS_FILE
+        earlier = without_torn_line(read_bounded(path)) if path.exists() else b""
+        record = [] if is_run(folder) else [(RECORD_FILE, run.record)]
+        write_together(folder, [*record, (ANSWERS_FILE, earlier + b"".join(map(answer_line, new)))])
     return load_run(folder)
 
 

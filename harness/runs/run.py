@@ -9,13 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from harness.errors import HarnessError
-from harness.runs.files import (
-    parse_record,
-    read_bounded,
-    read_record,
-    write_atomically,
-    write_record,
-)
+from harness.runs.files import Content, parse_record, read_bounded, read_record, write_together
 from harness.runs.privacy import private_parts, redacted
 from harness.runs.records import FORMAT_VERSION, Answer, AnswerKey, RunRecord, content_hash
 
@@ -125,11 +119,14 @@ def publishable(run: Run) -> Run:
     return Run(run.folder, RunRecord.model_validate(redacted(public)), tuple(answers))
 
 
+def compressed_files(run: Run) -> dict[str, Content]:
+    """The form that baselines and entries take. Equal runs give equal bytes."""
+    answers = b"".join(map(answer_line, run.answers))
+    return {COMPRESSED_ANSWERS_FILE: answers, RECORD_FILE: run.record}
+
+
 def save_compressed(run: Run, folder: Path) -> None:
-    """Write the form that baselines and entries take. Equal runs give equal bytes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / COMPRESSED_ANSWERS_FILE, b"".join(map(answer_line, run.answers)))
-    write_record(folder / RECORD_FILE, run.record)
+    write_together(folder, compressed_files(run).items())
 
 
 def without_torn_line(data: bytes) -> bytes:

@@ -9,16 +9,16 @@ from typing import Literal
 from pydantic import Field
 
 from harness.errors import HarnessError
-from harness.runs.files import parse_record, read_bounded, write_record
+from harness.runs.files import Content, parse_record, read_bounded, write_together
 from harness.runs.records import Record, RunRecord
 from harness.runs.run import (
     COMPRESSED_ANSWERS_FILE,
     RECORD_FILE,
     Run,
+    compressed_files,
     gather_run,
     load_record,
     parse_answers,
-    save_compressed,
 )
 from harness.scoring.mentions import MENTIONS_FILE, Mentions
 from harness.scoring.score import Scored
@@ -152,13 +152,16 @@ def _children(folder: Path, depth: int) -> Iterator[Path]:
             yield path
 
 
+def score_files(scored: Scored) -> dict[str, Content]:
+    """The scores go last, so an entry whose update is killed is still just stale."""
+    return {MENTIONS_FILE: scored.reading.mentions, SCORES_FILE: scored.scores}
+
+
 def save_scores(scored: Scored, folder: Path) -> None:
-    write_record(folder / MENTIONS_FILE, scored.reading.mentions)
-    write_record(folder / SCORES_FILE, scored.scores)
+    write_together(folder, score_files(scored).items())
 
 
 def save_entry(scored: Scored, entry: Entry, folder: Path) -> None:
     """entry.json goes last: a folder without it is not yet an entry."""
-    save_compressed(scored.reading.run, folder)
-    save_scores(scored, folder)
-    write_record(folder / ENTRY_FILE, entry)
+    files = {**compressed_files(scored.reading.run), **score_files(scored), ENTRY_FILE: entry}
+    write_together(folder, files.items())

@@ -99,7 +99,8 @@ class Reader:
             spreads=spreads,
             answers=tuple(answers),
         )
-        write_record(self._cached(run), found)
+        with suppress(OSError):  # A cache that is full or read-only only costs time.
+            write_record(self._cached(run), found)
         return Reading(run, found, tuple(self.pack.topics))
 
     def _from_file(self, run: Run, path: Path) -> Reading | None:
