@@ -35,6 +35,9 @@ class LeftOut:
     def because(cls, folder: Path, error: Exception) -> "LeftOut":
         return cls(one_line(folder.name, 80), public_message(folder, error))
 
+    def __str__(self) -> str:
+        return f"Left out {self.name}: {self.reason}"
+
 
 def public_message(folder: Path, error: Exception) -> str:
     """The error, without the folders of the machine that serves the board."""
@@ -97,13 +100,10 @@ class Board:
 
     def _reading(self, listing: Listing) -> Reading:
         try:
-            reading = self._loader.reading(listing.folder, listing.kind)
-            if reading.run.answers_hash != listing.scores.answers_hash:
-                raise HarnessError("Its scores are of other answers.")
+            return self._loader.answers(listing)
         except HarnessError as error:
             reason = public_message(listing.folder, error)
             raise HarnessError(f"The answers of {listing.name} can't be shown. {reason}") from error
-        return reading
 
     def _paired(self, first: Listing, second: Listing) -> Scored:
         return score_reading(self.reading(first), (self.reading(second),), self.pack, paired=True)

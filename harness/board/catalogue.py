@@ -8,15 +8,16 @@ from functools import cache
 from pathlib import Path
 
 from harness.board.board import Board, LeftOut
+from harness.board.checks import Checks, Stamp, State
 from harness.board.listing import Candidate
 from harness.board.loading import Loader
 from harness.errors import HarnessError
 from harness.packs.locations import shipped
 from harness.packs.pack import load_pack, shipped_packs
+from harness.progress import Progress, silent
 from harness.runs.run import is_run, load_record
 from harness.scoring.entries import DEFAULT_SUBMISSIONS, entry_folders
 
-_Stamp = tuple[tuple[str, int, int], ...]
 _Read = Callable[[Path], Candidate]
 _RUN_DEPTH = 4
 
@@ -37,16 +38,25 @@ class Sources:
 
 
 class Catalogue:
-    """Every pack's board. A folder is read once, and again only when its own files change."""
+    """Every pack's board. A folder is read once, and again only when its own files change.
 
-    def __init__(self, sources: Sources) -> None:
+    With `background`, a board doesn't wait while many new entries' answers are checked.
+    """
+
+    def __init__(
+        self, sources: Sources, progress: Progress = silent, *, background: bool = False
+    ) -> None:
         self._sources = sources
         packs = sources.packs or [shipped("domains") / name for name in shipped_packs()]
         self._loaders = {pack.name: Loader(pack) for pack in map(load_pack, packs)}
         if len(self._loaders) < len(packs):
             raise HarnessError("Two of the packs have the same name. Give --pack only one of them.")
         self.titles = {name: each.pack.settings.title for name, each in self._loaders.items()}
-        self._read: dict[tuple[Path, _Read], tuple[_Stamp, Candidate | LeftOut]] = {}
+        self._checks = {
+            name: Checks(each, progress, background=background)
+            for name, each in self._loaders.items()
+        }
+        self._read: dict[tuple[Path, _Read], tuple[Stamp, Candidate | LeftOut]] = {}
         self._boards: dict[str, tuple[list[Candidate | LeftOut], Board]] = {}
         self._lock = threading.Lock()
         for folder in (*sources.submissions, *sources.runs):
@@ -81,13 +91,18 @@ class Catalogue:
             found: list[Candidate | LeftOut] = [*loader.baselines]
         except HarnessError as error:
             return [LeftOut.because(loader.pack.folder, error)]
+        entries: dict[Candidate | LeftOut, State] = {}
         for folder, pack, read in self._folders(loader):
             if pack == loader.pack.name:
-                found.append(self._remembered(folder, read))
+                stamp, each = self._remembered(folder, read)
+                found.append(each)
+                if isinstance(each, Candidate) and each.kind == "entry":
+                    entries[each] = State(folder, stamp)
             elif not (self._sources.packs or pack in self._loaders) and is_run(folder):
                 stray = f"It is for the pack {pack!r}. Give that pack's folder as --pack."
                 found.append(LeftOut.because(folder, HarnessError(stray)))
-        return found
+        faults = self._checks[loader.pack.name].faults(entries)
+        return [faults.get(each, each) for each in found]
 
     def _folders(self, loader: Loader) -> Iterator[tuple[Path, str, _Read]]:
         """Each entry and private run, with its pack's name."""
@@ -102,8 +117,8 @@ class Catalogue:
             except HarnessError:  # Its pack is unknown, so every board names it.
                 yield run, loader.pack.name, loader.private
 
-    def _remembered(self, folder: Path, read: _Read) -> Candidate | LeftOut:
-        stamp: _Stamp = ()
+    def _remembered(self, folder: Path, read: _Read) -> tuple[Stamp, Candidate | LeftOut]:
+        stamp: Stamp = ()
         try:
             stamp = _stamp(folder)
             known, found = self._read.get((folder, read), (None, None))
@@ -112,13 +127,13 @@ class Catalogue:
         except (HarnessError, OSError) as error:
             found = LeftOut.because(folder, error)
         self._read[folder, read] = stamp, found
-        return found
+        return stamp, found
 
 
 @cache
 def catalogue_of(sources: Sources) -> Catalogue:
     """The command and the app's visitors share one."""
-    return Catalogue(sources)
+    return Catalogue(sources, background=True)
 
 
 def _run_folders(folder: Path, depth: int = _RUN_DEPTH) -> Iterator[Path]:
@@ -129,7 +144,8 @@ def _run_folders(folder: Path, depth: int = _RUN_DEPTH) -> Iterator[Path]:
             yield from _run_folders(child, depth - 1)
 
 
-def _stamp(folder: Path) -> _Stamp:
+def _stamp(folder: Path) -> Stamp:
     with os.scandir(folder) as files:
         stats = [(file.name, file.stat(follow_symlinks=False)) for file in files]
-    return tuple(sorted((name, stat.st_mtime_ns, stat.st_size) for name, stat in stats))
+    # A copy can keep a file's time of modification, but not its time of change.
+    return tuple(sorted((name, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for name, s in stats))

@@ -71,12 +71,18 @@ class Loader:
             scores = None if self._why_stale(scores) else _without_paths(scores, record)
         paired = scores if scores and scores.baseline.kind == "paired" else None
         if scores is None or (paired and self.pack.baselines):
-            scores = self._against_baselines(self.reading(folder, "private"))
+            scores = self._against_baselines(self._reading(folder, "private"))
         self._check_figures(scores)
         return Candidate(folder, "private", record, Details(), scores, paired)
 
-    def reading(self, folder: Path, kind: Kind) -> Reading:
+    def answers(self, candidate: Candidate) -> Reading:
         """The answers with their keywords: the large files."""
+        reading = self._reading(candidate.folder, candidate.kind)
+        if reading.run.answers_hash != candidate.scores.answers_hash:
+            raise HarnessError("Its scores are of other answers.")
+        return reading
+
+    def _reading(self, folder: Path, kind: Kind) -> Reading:
         if kind == "baseline":
             return next(each for each in self.baseline_readings if each.run.folder == folder)
         if kind == "private":

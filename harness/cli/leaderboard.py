@@ -60,20 +60,18 @@ def leaderboard(
     from harness.serving import serve
 
     sources = Sources(packs, submissions, runs)
-    catalogue = Catalogue(sources) if export or table or as_json else catalogue_of(sources)
-    _name_left_out(catalogue)
+    serving = not (export or table or as_json)
+    with progress_bars() as progress:
+        catalogue = catalogue_of(sources) if serving else Catalogue(sources, progress)
+        found = [each for pack in catalogue.titles for each in catalogue.board(pack).left_out]
+    for left_out in dict.fromkeys(found):
+        click.echo(left_out, err=True)
     if export:
         _export(catalogue, export, bool(runs))
     elif table or as_json:
         _print(catalogue, as_json)
     else:
         serve(shipped("leaderboard") / "app.py", sources.arguments(), host=host, port=port)
-
-
-def _name_left_out(catalogue: "Catalogue") -> None:
-    found = [each for pack in catalogue.titles for each in catalogue.board(pack).left_out]
-    for each in dict.fromkeys(found):
-        click.echo(f"Left out {each.name}: {each.reason}", err=True)
 
 
 def _print(catalogue: "Catalogue", as_json: bool) -> None:

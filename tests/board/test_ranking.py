@@ -4,10 +4,12 @@ import gzip
 import json
 import os
 import shutil
+import threading
 
 import pytest
 
-from harness.board import loading
+from harness.board import checks, loading
+from harness.board.catalogue import Catalogue
 from harness.jobs.leaderboard import ranking
 from harness.packs.locations import shipped
 from harness.scoring.scores import SCORES_FILE
@@ -100,7 +102,30 @@ def test_a_name_stays_text_in_the_terminal(own_world, cli):
     assert NAME in shown
 
 
+def overwrite(path, place, data):
+    """Keeping its size and its time of modification."""
+    before = path.stat()
+    with path.open("r+b") as file:
+        file.seek(place)
+        file.write(data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def borrow(entry, *names):
+    for name in names:
+        shutil.copy(entry.parent / "narrow" / name, entry)
+
+
 DAMAGE = {
+    "Cannot read wide/answers": lambda entry: overwrite(entry / "answers.jsonl.gz", 99, b"rot"),
+    "Cannot read wide/mentions": lambda entry: overwrite(entry / "mentions.json.gz", 99, b"rot"),
+    # Only the last of a gzip file's members declares its size at the file's end.
+    "more than the limit of 64 MB": lambda entry: (entry / "answers.jsonl.gz").write_bytes(
+        gzip.compress(bytes(2**24), 1) * 100 + gzip.compress(b"\n")
+    ),
+    "line 1 is not valid": lambda e: (e / "answers.jsonl.gz").write_bytes(gzip.compress(b"{\n")),
+    "no keywords and scores that fit": lambda entry: borrow(entry, "mentions.json.gz"),
+    "of other answers": lambda entry: borrow(entry, "mentions.json.gz", "answers.jsonl.gz"),
     "is not valid": lambda entry: (entry / SCORES_FILE).write_text("{"),
     "has no run.json": lambda entry: (entry / "run.json").unlink(),
     "more than the limit": lambda entry: os.truncate(entry / "answers.jsonl.gz", 2**33),
@@ -127,6 +152,43 @@ def test_a_broken_or_stale_entry_is_named_and_left_out(own_world, table, reason)
     assert reason in said
     assert str(own_world.root) not in said
     assert (len(rows), rows["alpha-1B"]["rank"]) == (7, 1)
+
+
+def test_an_entry_s_answers_are_checked_again_only_when_its_files_change(
+    own_world, table, monkeypatch
+):
+    table(own_world)
+    read, answers = [], loading.Loader.answers
+    monkeypatch.setattr(
+        loading.Loader, "answers", lambda *given: read.append(given[1].folder) or answers(*given)
+    )
+    DAMAGE["Cannot read wide/answers"](own_world.entries / "wide")
+
+    assert "wide" not in table(own_world)[0]
+    assert read == [own_world.entries / "wide"]
+
+
+def test_a_server_checks_many_entries_in_another_process(own_world, monkeypatch, caplog):
+    DAMAGE["more than the limit of 64 MB"](own_world.entries / "wide")
+    read, fault, served = [], checks._fault, threading.Event()
+    monkeypatch.setattr(checks, "FEW", 1)
+    monkeypatch.setattr(
+        checks,
+        "_fault",
+        lambda *given: served.wait(60) and (read.append(given[1]) or fault(*given)),
+    )
+    catalogue, before = Catalogue(own_world.sources, background=True), set(threading.enumerate())
+
+    assert "wide" in catalogue.board("tiny").by_id
+    served.set()
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
+
+    assert read == [own_world.entries / "wide"]
+    assert "Left out wide: " in caplog.text
+    for each in (catalogue, Catalogue(own_world.sources, background=True)):
+        board = each.board("tiny")
+        assert ([left.name for left in board.left_out], len(board.listings)) == (["wide"], 7)
 
 
 def test_a_run_that_was_never_read_is_named_and_not_embedded(own_world, table):

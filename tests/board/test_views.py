@@ -1,9 +1,9 @@
 """What each page says, before any browser draws it."""
 
 import csv
-import gzip
 import io
 import shutil
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.analysis.topics import similarity
+from harness.board.catalogue import Catalogue
 from harness.board.site import PAGES, screen_for
 from harness.board.view import Download, Live, Visit
 from harness.report.blocks import Heatmap, Paragraph, Quotes, Table, text_of
@@ -151,19 +152,25 @@ def test_a_pack_without_baselines_shows_a_run_against_its_own_base(own_world):
     assert all(parts(own_world, object, page=page) for page in PAGES)
 
 
-def test_answers_that_inflate_without_bound_are_refused_and_the_page_stays_up(own_world):
-    # Only the last of a gzip file's members declares its size at the file's end.
-    bomb = gzip.compress(bytes(2**24), 1) * 100 + gzip.compress(b"\n")
-    (own_world.entries / "wide" / "answers.jsonl.gz").write_bytes(bomb)
+def test_a_page_stays_up_when_answers_go_bad_after_the_board_was_made(own_world):
+    board = own_world.board()
+    (own_world.entries / "wide" / "answers.jsonl.gz").write_bytes(b"rot")
+    query = {"page": "topic", "topic": "solar", "models": "wide,narrow"}
 
-    [warning] = said(own_world, "warning", page="topic", topic="solar", models="wide,narrow")
+    shown = screen_for({"tiny": "Tiny"}, query, Live(), lambda _: board).parts
 
-    assert warning.startswith("The answers of wide-70B can't be shown.")
-    assert "more than the limit" in warning
-    assert parts(own_world, Quotes, page="topic", topic="solar", models="wide,narrow")
+    [warning] = [each for each in shown if isinstance(each, Paragraph) and each.tone == "warning"]
+    assert warning.text.startswith("The answers of wide-70B can't be shown.")
+    assert any(isinstance(each, Quotes) for each in shown)
 
 
-def test_another_entry_s_keywords_are_not_laid_over_the_answers(own_world):
-    shutil.copy(own_world.entries / "narrow" / "mentions.json.gz", own_world.entries / "wide")
+def test_the_page_stands_when_what_it_sorts_by_or_every_row_is_gone(own_world):
+    assert names(own_world, sort="removed") == names(own_world)
+    for folder in ("submissions/tiny", "pack/baselines"):
+        shutil.rmtree(own_world.root / folder)
+    catalogue = Catalogue(replace(own_world.sources, runs=()))
 
-    assert "can't be shown" in said(own_world, "warning", page="answers", model="wide")[0]
+    for page in PAGES:
+        query = {"page": page, "sort": "repetitive", "category": "large", "from": "51"}
+        screen = screen_for(catalogue.titles, query, Live(), catalogue.board)
+        assert screen.title == "Nothing is listed yet"
