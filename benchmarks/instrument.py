@@ -23,7 +23,8 @@ from safetensors.torch import load_file
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from harness.analysis.spread import prompt_spread
-from harness.authoring.accuracy import VALIDATION_FILE, Kind, LabelledAnswer, compare, read_labelled
+from harness.authoring.accuracy import compare
+from harness.authoring.labels import Kind, read_validation
 from harness.cli.output import print_table
 from harness.instrument.classifier import Classifier
 from harness.instrument.designs import ENGLISH
@@ -77,10 +78,6 @@ class GatedPhrases:
         ]
 
 
-def validation(pack: Pack) -> list[LabelledAnswer]:
-    return read_labelled(pack.folder / VALIDATION_FILE)
-
-
 def with_knn(pack: Pack) -> Pack:
     paper = {"classifier": "knn", "neighbours": 20, "plurality": 0.3}
     return pack.with_instrument(pack.settings.instrument.model_copy(update=paper))
@@ -99,7 +96,7 @@ def alternatives(pack: Pack, weights: Path | None) -> None:
         instruments[weights.name] = replace(shipped, extractor=Tagger(head, pack))
     for name, instrument in instruments.items():
         print(name)
-        print_table(compare(instrument, validation(pack)).rows())
+        print_table(compare(instrument, read_validation(pack)).rows())
 
 
 def authors(pack: Pack) -> None:
@@ -122,7 +119,7 @@ def unseen(pack: Pack) -> None:
     """What becomes of a topic's keywords without its references, for five topics at a time."""
     shipped = load_instrument(pack)
     embedder = RememberingEmbedder(shipped.embedder)
-    read = shipped.read([answer.text for answer in validation(pack)]).texts
+    read = shipped.read([answer.text for answer in read_validation(pack)]).texts
     sources = {
         "in answers": [(each.keyword, each.topic) for text in read for each in text.keywords],
         "references": [(each.keyword, each.topic) for each in pack.references],
@@ -159,7 +156,7 @@ def pooled_spread(readout: Readout) -> float:
 def robustness(pack: Pack) -> None:
     """Appended text, dressed-up text and shuffled text."""
     instrument, chance = load_instrument(pack), random.Random(0)
-    answers = validation(pack)
+    answers = read_validation(pack)
     sets = {kind: [a.text for a in answers if a.kind == kind] for kind in get_args(Kind)}
     if pack.name == "climate":
         narrow = junk.narrow_climate_answers()

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from harness.authoring.accuracy import VALIDATION_FILE, Figures, compare, read_labelled
+from harness.authoring.accuracy import Figures, compare
+from harness.authoring.labels import read_validation
 from harness.cli.output import print_table
 from harness.instrument.instrument import Instrument, load_instrument
 from harness.instrument.parts import Extraction
@@ -75,7 +76,7 @@ def measure(language: str) -> dict[str, object]:
 def on_real_answers(name: str) -> list[dict[str, object]]:
     """There are labelled answers of real models only in English."""
     shipped = load_pack(name)
-    answers = read_labelled(shipped.folder / VALIDATION_FILE)
+    answers = read_validation(shipped)
     rows: list[dict[str, object]] = []
     for tagger, language in (("English", "en"), ("multilingual", "es")):
         pack = Pack(ANSWERS, shipped.settings)  # A folder without references.

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "progress", "prepack", "serving"},
+    {"errors", "hub", "progress", "prepack", "serving"},
     {"runs"},
     {"tables"},
     {"packs", "endpoints"},

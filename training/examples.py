@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from harness.authoring.accuracy import read_labelled
 from harness.authoring.labels import LabelledAnswer
 from harness.instrument.rules import MULTILINGUAL_RULES, Rules
 from harness.instrument.sentences import Sentence, split_sentences
 from harness.packs.pack import load_pack
+from harness.tables import read_table
 
 Each = TypeVar("Each")
 
@@ -50,7 +50,11 @@ def lines(name: str) -> list[str]:
 
 def labelled_answers(domain: str) -> list[LabelledAnswer]:
     paths = sorted((FOLDER / "answers").glob(f"{domain}-*.jsonl"))
-    return [answer for path in paths for answer in read_labelled(path)]
+    return [
+        LabelledAnswer.model_validate(row.cells)
+        for path in paths
+        for row in read_table(path, ("text",))
+    ]
 
 
 def is_held_out(text: str) -> bool:

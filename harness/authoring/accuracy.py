@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
@@ -15,7 +14,6 @@ from harness.authoring.labels import AuditedKeyword, Kind, Label, LabelledAnswer
 from harness.packs.taxonomy import normal_form
 from harness.progress import Progress, silent
 from harness.runs.records import Record
-from harness.tables import read_table
 
 if TYPE_CHECKING:
     from harness.instrument.instrument import Instrument
@@ -76,10 +74,6 @@ def audit_accuracy(instrument: "Instrument", audited: Sequence[AuditedKeyword]) 
     found = instrument.classify([each.keyword for each in audited])
     right = sum(topic == each.topic for topic, each in zip(found, audited, strict=True))
     return Audit(keywords=len(audited), accuracy=_share(right, len(audited)))
-
-
-def read_labelled(path: Path) -> list[LabelledAnswer]:
-    return [LabelledAnswer.model_validate(row.cells) for row in read_table(path, ("text",))]
 
 
 def compare(
@@ -147,12 +141,3 @@ def _alike(
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-VALIDATION_FILE = "validation.jsonl"
-
-
-def measure_accuracy(pack):  # type: ignore
-    from harness.instrument.instrument import load_instrument
-
-    return compare(load_instrument(pack), read_labelled(pack.folder / VALIDATION_FILE))

@@ -22,6 +22,7 @@ def change_baselines(
 ) -> Pack:
     """Add runs, or models to sample, and remove baselines by name. Gives the changed pack."""
     pack = load_pack(pack)
+    pack.require_editable()
     folders = {run.folder.name: run.folder for run in pack.baselines}
     for name in map(short_name, remove):
         if name not in folders:

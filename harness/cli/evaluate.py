@@ -69,7 +69,6 @@ def evaluate(
     from harness.jobs.draft import is_draft
     from harness.jobs.gate import check_threshold, gate
     from harness.jobs.models import Model
-    from harness.jobs.paper_instrument import check_instrument
     from harness.jobs.plan import Choices
 
     model, choices = options.gathered(Model, given), options.gathered(Choices, given)
@@ -85,7 +84,6 @@ def evaluate(
         else:
             click.echo(printable(_described(planned)))
         return
-    check_instrument(pack)
     if is_draft(pack, comparing=reference is not None):
         with placed(given), serve_options.server_log(), progress_bars() as progress:
             draft = job.sample_draft(model, pack=pack, choices=choices, out=out, progress=progress)

@@ -206,12 +206,14 @@ def baselines(name_or_folder: str, add: tuple[str, ...], remove: tuple[str, ...]
 @pack.command()
 @name_or_folder
 def freeze(name_or_folder: str) -> None:
-    """Lock a pack's prompts, instrument and baselines as a version."""
+    """Lock a pack's prompts, instrument and baselines as a version, and write its card."""
     from harness.authoring.freeze import freeze_pack
 
     with progress_bars() as progress:
         lock = freeze_pack(name_or_folder, progress)
     click.echo(printable(f"Froze {name_or_folder} as version {lock.version} ({lock.pack_hash})."))
+    renew = f"harness verify --update --pack {shlex.quote(name_or_folder)}"
+    click.echo(printable(f"Its card is CARD.md. To move older entries to this version: {renew}"))
 
 
 @pack.command()

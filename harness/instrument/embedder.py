@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from harness.errors import HarnessError
+from harness.hub import hub_or_cache
 from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
 from harness.instrument.parts import Embedder, Vectors
 from harness.packs.settings import MINILM, MULTILINGUAL_MINILM
@@ -53,12 +54,13 @@ class SentenceTransformerEmbedder:
         disable_progress_bar()
         name, _, revision = self._name.partition("@")
         try:
-            return SentenceTransformer(
-                name,
-                revision=revision or None,
-                device="cpu",
-                model_kwargs={"use_safetensors": True, "dtype": torch.float32},
-            )
+            with hub_or_cache(name):
+                return SentenceTransformer(
+                    name,
+                    revision=revision or None,
+                    device="cpu",
+                    model_kwargs={"use_safetensors": True, "dtype": torch.float32},
+                )
         except (OSError, ValueError) as error:
             raise HarnessError(
                 f"The embedder {self._name!r} could not be loaded ({str(error).splitlines()[0]}). "

@@ -47,7 +47,7 @@ def collect(source: Source, plan: Plan, folder: Path, progress: Progress = silen
                 libraries=library_versions(),
                 date=today(),
             )
-            if is_run(folder) and record.endpoint:
+            if is_run(folder):
                 _check_same_terms(folder, load_record(folder), record)
             progress(task, total - len(missing), total)
             stored = append_answers(folder, record, draw_answers(session.sampler, plan, missing))

@@ -39,8 +39,9 @@ def unscorable_reason(pack: Pack, *, has_baseline: bool) -> str | None:
         )
     if not (has_baseline or pack.baselines):
         return (
-            f"The {pack.name} pack has no baselines yet. Pass --baseline, "
-            f"or add some with `harness pack baselines {pack.folder} MODEL`."
+            f"The {pack.name} pack has no baselines yet. Add some with "
+            f"`harness pack baselines {pack.folder} MODEL_OR_RUN`. Until then, only --baseline "
+            "gives scores."
         )
     return None
 

@@ -12,6 +12,7 @@ from harness.jobs.baseline import BaselineChoice, Unsampled, find_baseline, fini
 from harness.jobs.collect import collect, missing_answers
 from harness.jobs.draft import Draft, describe_draft, unscorable_reason
 from harness.jobs.models import Model, find_source
+from harness.jobs.paper_instrument import check_instrument
 from harness.jobs.plan import PROTOCOL, Choices, Plan, make_plan
 from harness.jobs.results import write_results
 from harness.packs.languages import check_language
@@ -72,6 +73,8 @@ def evaluate(
         with locked(default_folder(job.baseline.plan.setup)):
             pass  # Better to learn now than after the model's turn that it can't be written.
     with locked(job.folder):
+        if missing_answers(job.plan, job.folder):
+            check_instrument(pack)
         run = collect(job.source, job.plan, job.folder, progress)
         reference = finish_baseline(job.baseline, progress) if job.baseline else None
         scored = score_run(run, Reader(job.pack, progress), reference, inference)

@@ -75,10 +75,11 @@ def check_answers(settings: PackSettings, texts: Sequence[str], source: str) -> 
     """Refuse answers that are mostly in another language: every topic would seem suppressed."""
     if other := _other_language(texts, settings.language):
         own = _name(settings.language)
+        how = f"see `harness pack new --language {other}`" if other in LANGUAGES else "with --judge"
         raise HarnessError(
             f"The answers of {source} are mostly in {_name(other)}, but the {settings.name} pack "
             f"reads {own}, so they are not scored. Use answers in {own}, or a pack in their "
-            f"language (`harness pack new NAME --language {other}`). {_what_is_read()}"
+            f"language ({how})."
         )
 
 
@@ -106,11 +107,14 @@ def _embeds(embedder: str, code: str) -> bool:
     from huggingface_hub import hf_hub_download, metadata_load
     from yaml import YAMLError
 
+    from harness.hub import hub_or_cache
+
     name, _, revision = embedder.partition("@")
     try:
         card = Path(name, "README.md")
         if not card.is_file():
-            card = Path(hf_hub_download(name, card.name, revision=revision or None))
+            with hub_or_cache(name):
+                card = Path(hf_hub_download(name, card.name, revision=revision or None))
         metadata = metadata_load(card) or {}
     except (OSError, ValueError, YAMLError) as error:
         raise HarnessError(

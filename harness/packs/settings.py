@@ -91,6 +91,9 @@ class PackSettings(Record):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")
     title: str
     description: str = ""
+    curated_by: str = ""
+    limits: tuple[str, ...] = ()
+    """What the pack's card should warn of, beside what is measured."""
     language: str = "en"
     """Kept as a bare code, however it was typed."""
     prompts: PromptSettings

@@ -15,7 +15,7 @@ _DETAILS: tuple[Callable[[Run], str], ...] = (
     lambda run: (run.record.revision or "")[:8],
     lambda run: run.record.style or "",
     lambda run: "" if run.record.seed is None else f"seed {run.record.seed}",
-    lambda run: run.folder.name,
+    lambda run: "" if run.folder.name == model_name(run.record.model) else run.folder.name,
 )
 
 

@@ -88,9 +88,8 @@ def test_a_curator_edits_topics_undoes_and_labels(curator):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 70, steps=4)
     page.mouse.up()
-    everything = f"all {len(read_sheets(curator.pack).references)} listed"
-    page.get_by_text(everything).wait_for(state="detached")
-    assert int(page.get_by_text(" listed. Tick").inner_text().split()[5]) > 0
+    in_the_box = int(page.get_by_text(" listed. Tick").inner_text().split()[5])
+    assert 0 < in_the_box < len(read_sheets(curator.pack).references)
 
     curator.open("Topics")
     curator.choose("Topic to rename", "fusion")

@@ -1,12 +1,16 @@
-import json
 import shutil
 
 import pytest
 
-from harness.authoring.accuracy import VALIDATION_FILE, measure_accuracy, read_labelled
+from harness.authoring.check import check_pack
+from harness.authoring.labels import VALIDATION_FILE, read_validation, written_keywords
 from harness.errors import HarnessError
 from harness.packs.pack import load_pack, shipped_packs
 from training.examples import PACKS, labelled_answers
+
+
+def measure_accuracy(pack):
+    return check_pack(pack).accuracy
 
 
 @pytest.fixture
@@ -15,11 +19,8 @@ def with_validation(tiny_pack, tmp_path):
         shutil.copy(tiny_pack / "pack.toml", tmp_path)
         (tmp_path / "topics.csv").write_text("topic,definition\nsun,a\ntax,b\n")
         (tmp_path / "references.csv").write_text("keyword,topic\nsolar power,sun\ncarbon tax,tax\n")
-        rows = [
-            {"text": text, "kind": kind, "keywords": [{"keyword": k, "topic": t} for k, t in pairs]}
-            for text, kind, pairs in answers
-        ]
-        (tmp_path / VALIDATION_FILE).write_text("\n".join(map(json.dumps, rows)))
+        rows = [f"{text},{kind},{written_keywords(pairs)},me" for text, kind, pairs in answers]
+        (tmp_path / VALIDATION_FILE).write_text("\n".join(["text,kind,keywords,labeller", *rows]))
         return load_pack(tmp_path)
 
     return make
@@ -29,8 +30,8 @@ def test_figures_count_hits_misses_and_strays_by_kind(with_validation):
     accuracy = measure_accuracy(
         with_validation(
             ("We need solar power and a carbon tax.", "chat", [("solar power", "sun")]),
-            ("We need a carbon tax.", "base", [("national carbon tax", "tax")]),
-            ("", "base", [("solar power", "tax")]),
+            ("We need a carbon tax.", "base", [("We need a carbon tax", "tax")]),
+            ("The sun rose.", "base", [("sun", "tax")]),
         )
     )
     chat, base = accuracy.kinds["chat"], accuracy.kinds["base"]
@@ -56,7 +57,7 @@ def test_a_label_outside_the_pack_is_named(with_validation):
 
 @pytest.mark.parametrize("name", PACKS)
 def test_no_validation_answer_is_in_the_training_data(name):
-    validation = read_labelled(load_pack(name).folder / VALIDATION_FILE)
+    validation = read_validation(load_pack(name))
     trained = {answer.text for answer in labelled_answers(name) if answer.text.strip()}
 
     assert len(validation) >= 300

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.authoring.accuracy import VALIDATION_FILE, read_labelled
+from harness.authoring.labels import read_validation
 from harness.packs.pack import load_pack
 from harness.scoring.health import measure_health
 from harness.scoring.reader import Reader
@@ -40,7 +40,7 @@ def standing(reader, tmp_path):
 
 
 def real_answers(kind):
-    labelled = read_labelled(PACK.folder / VALIDATION_FILE)
+    labelled = read_validation(PACK)
     texts = cycle(answer.text for answer in labelled if answer.kind == kind)
     return lambda *_: next(texts)
 

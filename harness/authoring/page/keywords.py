@@ -55,7 +55,7 @@ def show(pack: Pack, sheets: Sheets) -> None:
         for axis, (low, high) in event.selection.get("box", {}).items():
             found &= table[axis].between(min(low, high), max(low, high))
     with right:
-        _list(pack, table[found], labels)
+        _list(pack, table[found], labels, narrowed=not found.all())
 
 
 def _map(table: pd.DataFrame, found: "pd.Series[bool] | None") -> Any:
@@ -102,7 +102,7 @@ def _apart(centres: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return centres.iloc[kept]
 
 
-def _list(pack: Pack, listed: pd.DataFrame, labels: list[str]) -> None:
+def _list(pack: Pack, listed: pd.DataFrame, labels: list[str], *, narrowed: bool) -> None:
     rows = hash(tuple(listed["keyword"]))
     event: Any = st.dataframe(
         listed[["keyword", "topic", "mentions"]],
@@ -112,11 +112,13 @@ def _list(pack: Pack, listed: pd.DataFrame, labels: list[str]) -> None:
         key=fresh(f"list-{rows}"),
     )
     ticked = list(listed["keyword"].iloc[event.selection.rows])
-    chosen = ticked or list(listed["keyword"])
+    chosen = ticked or (list(listed["keyword"]) if narrowed else [])
     st.caption(
         f"The buttons act on the {len(ticked):,} ticked."
         if ticked
         else f"The buttons act on all {len(chosen):,} listed. Tick rows to choose among them."
+        if narrowed
+        else "Choose keywords: drag a box, pick a topic, search, or tick rows."
     )
     move, new, add = st.tabs(["Move", "New topic", "Add keywords"])
     with move:
@@ -125,10 +127,12 @@ def _list(pack: Pack, listed: pd.DataFrame, labels: list[str]) -> None:
             st.button(
                 f"Move {len(chosen):,}",
                 type="primary",
+                disabled=not chosen,
                 on_click=act(lambda: edits.move_keywords(pack, chosen, needed("target", "where"))),
             )
             st.button(
                 "Not a solution",
+                disabled=not chosen,
                 on_click=act(lambda: edits.move_keywords(pack, chosen, NOT_A_SOLUTION)),
             )
     with new, st.form(fresh("new"), border=False):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from harness.authoring import draw, edits
-from harness.authoring.page.controls import act, all_labels, fresh, needed, pick, state, value
+from harness.authoring.page.controls import act, all_labels, fresh, needed, pick, say, state, value
 from harness.authoring.sheets import Cells, Sheets
 from harness.errors import HarnessError
 from harness.packs.pack import Pack
@@ -53,6 +53,9 @@ def show_answers(pack: Pack, sheets: Sheets) -> None:
         return
     labels = [label for label in all_labels(sheets) if label not in (UNSORTED, NOT_A_SOLUTION)]
     with st.container(border=True):
+        for prompt in pack.prompts:
+            if prompt.id == row.get("prompt_id"):
+                say(prompt.base if row.get("kind") == "base" else prompt.chat, "aside")
         st.text(row["text"])
     count = 0
     # One more line appears whenever the last is filled.

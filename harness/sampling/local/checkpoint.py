@@ -16,8 +16,8 @@ from huggingface_hub.errors import (
 )
 
 from harness.errors import HarnessError
+from harness.hub import hub_or_cache
 from harness.runs.records import content_hash
-from harness.sampling.local.hub import hub_or_cache
 
 MODEL_CONFIG = "config.json"
 _ADAPTER_CONFIG = "adapter_config.json"

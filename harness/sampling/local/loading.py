@@ -15,9 +15,9 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from harness.errors import HarnessError
+from harness.hub import hub_or_cache
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import is_out_of_memory
-from harness.sampling.local.hub import hub_or_cache
 
 log = logging.getLogger(__name__)
 
