@@ -11,6 +11,7 @@ import numpy as np
 
 from harness.analysis.spread import prompt_spread
 from harness.errors import HarnessError
+from harness.packs.languages import check_answers
 from harness.packs.locations import cache_folder
 from harness.packs.pack import Pack
 from harness.progress import Progress, silent
@@ -68,11 +69,11 @@ class Reader:
 
     def afresh(self, run: Run) -> Reading:
         """Read the answers themselves, whatever is stored."""
+        # The instrument loads first, as a pack's own wrong language would explain the answers'.
+        instrument, texts = self.instrument, [answer.text for answer in run.answers]
+        check_answers(self.pack.settings, texts, run.record.model)
         task = f"Reading {short_name(run.record.model)}"
-        readout = self.instrument.read(
-            [answer.text for answer in run.answers],
-            lambda _, done, total: self._progress(task, done, total),
-        )
+        readout = instrument.read(texts, lambda _, done, total: self._progress(task, done, total))
         answers = []
         said: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for answer, text in zip(run.answers, readout.texts, strict=True):
