@@ -1,6 +1,7 @@
 """A pack's topics and its labelled reference keywords."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,7 @@ class Reference:
 
 def normal_form(keyword: str) -> str:
     """The spelling under which a keyword is compared and embedded."""
-    return " ".join(keyword.lower().split())
+    return " ".join(unicodedata.normalize("NFC", keyword).lower().split())
 
 
 class Labels:

@@ -70,10 +70,10 @@ def test_references_and_validation_follow_a_topic(labelled, change, reference, i
 
 
 def test_a_split_takes_only_the_chosen_keywords(draft):
-    edits.add_topic(draft, "fusion", "Fusing nuclei.", ["Nuclear  Fusion", "tokamaks"])
+    edits.add_topic(draft, "fusion", "Fusing nuclei.", ["Nuclear  Fusion", "fusio\u0301n"])
 
     found = labels(draft)
-    assert [found[k] for k in ("nuclear fusion", "tokamaks")] == ["fusion", "fusion"]
+    assert [found[k] for k in ("nuclear fusion", "fusión")] == ["fusion", "fusion"]
     assert found["nuclear power"] == "nuclear"
 
 
