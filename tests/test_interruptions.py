@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 
 from harness import load_pack
+from harness.cli import main
+from harness.cli.interrupts import AFTER_CTRL_C
 from harness.jobs import study_runs
 from harness.runs.run import load_run
 from tests.endpoints.conftest import serve as serve
@@ -150,15 +152,33 @@ def test_a_cache_that_cannot_be_written_changes_nothing(
     assert (result.exit_code, result.stdout, held()) == (0, printed, final)
 
 
-def test_ctrl_c_that_a_library_turns_into_an_error_still_stops_a_study(cli, words, monkeypatch):
-    def importing(*_):
-        raise ImportError("initialisation failed") from KeyboardInterrupt()
+def turned_into_an_error(*_):
+    raise ImportError("initialisation failed") from KeyboardInterrupt()
 
-    monkeypatch.setattr(study_runs, "find_source", importing)
+
+def dropped_in_a_destructor(*_):
+    class Doomed:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    Doomed()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("library", [turned_into_an_error, dropped_in_a_destructor])
+def test_ctrl_c_inside_a_library_still_stops_a_study(cli, words, monkeypatch, library):
+    monkeypatch.setattr(study_runs, "find_source", library)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     result = cli(*words(COMMANDS["study"][0]))
 
+    signal.signal(signal.SIGINT, usual)
     assert (result.exit_code, list(Path("study").glob("*.json"))) == (130, [])
+
+
+def test_ctrl_c_says_what_each_command_leaves():
+    assert AFTER_CTRL_C.keys() == main.commands.keys()
 
 
 def interrupted(command, ready):

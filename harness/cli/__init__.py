@@ -9,6 +9,7 @@ import click
 
 from harness.cli.compare import compare
 from harness.cli.evaluate import evaluate
+from harness.cli.interrupts import AFTER_CTRL_C, no_interrupt_lost
 from harness.cli.leaderboard import leaderboard
 from harness.cli.pack import pack
 from harness.cli.study import study
@@ -18,19 +19,6 @@ from harness.cli.verify import verify
 from harness.errors import HarnessError, printable, system_message, was_interrupted
 
 _INTERRUPTED = 130
-_RESUMES = "Every finished answer is kept, and the same command goes on from there."
-_AFTER_CTRL_C = {
-    "eval": _RESUMES,
-    "study": _RESUMES,
-    "score": "No result is half written. Finished answers and a judge's replies are kept.",
-    "compare": "No report is half written.",
-    "prompts": "What was printed is incomplete.",
-    "label": "What was printed is incomplete. A judge's replies are kept.",
-    "submit": "No entry is half written. The same command writes the rest.",
-    "verify": "Not every entry was checked, and none is half updated.",
-    "leaderboard": "No export is half written.",
-    "pack": "Finished answers and saved edits are kept. Run the same command to finish.",
-}
 
 
 class _Harness(click.Group):
@@ -38,10 +26,11 @@ class _Harness(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with no_interrupt_lost():
+                return super().invoke(ctx)
         except (Exception, KeyboardInterrupt) as error:
             if was_interrupted(error):
-                state = _AFTER_CTRL_C.get(ctx.invoked_subcommand or "", "")
+                state = AFTER_CTRL_C.get(ctx.invoked_subcommand or "", "")
                 click.echo(f"\nStopped. {state}", err=True)
                 ctx.exit(_INTERRUPTED)
             if isinstance(error, HarnessError):
