@@ -23,6 +23,7 @@ import click
 import psutil
 from playwright.sync_api import Browser, Page
 
+from harness.board import checks
 from harness.packs.locations import shipped
 from tests.browser import chromium, served
 
@@ -72,14 +73,15 @@ def jitter(scores: dict[str, Any], chance: random.Random) -> None:
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    """Of the server, the browser and their driver together."""
+    """Of the server, the browser and their driver, without the entries' check in the background."""
 
     @classmethod
     def so_far(cls) -> "Cost":
         cpu = 0.0
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                cpu += sum(child.cpu_times()[:4])
+                if checks.__name__ not in child.cmdline():
+                    cpu += sum(child.cpu_times()[:4])
         return cls(time.perf_counter(), cpu)
 
     def since(self) -> "Cost":

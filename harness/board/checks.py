@@ -1,7 +1,7 @@
 """Reading each entry's answers and keywords, once for each state of its files.
 
-That takes a fifth of a second an entry. A server leaves a long list of them to another process,
-which is this module run as a program, as a thread would hold up the pages.
+That takes up to 0.3 s an entry. A server leaves a long list of them to another process, which
+is this module run as a program, as a thread would hold up the pages.
 """
 
 import json
