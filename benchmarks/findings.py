@@ -19,6 +19,7 @@ TOPICS = {
         "nuclear",
     ],
     "poverty": ["universal basic income", "job-training", "landlordship reform", "pension"],
+    "democracy": ["transparency", "accountability", "revolution or another system", "religion"],
 }
 
 
