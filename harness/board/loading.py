@@ -13,7 +13,7 @@ from harness.report.wording import model_name
 from harness.runs.files import read_record, write_record
 from harness.runs.records import RunRecord, content_hash
 from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run, publishable
-from harness.scoring.entries import ENTRY_FILES, Details, load_entry
+from harness.scoring.entries import ENTRY_FILE, ENTRY_FILES, Details, StoredEntry, load_entry
 from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Mentions, Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
@@ -40,9 +40,9 @@ class Loader:
     @cached_property
     def baselines(self) -> tuple[Candidate, ...]:
         return tuple(
-            Candidate(read.run.folder, "baseline", read.run.record, Details(), scores, None)
+            Candidate(run.folder, "baseline", run.record, _baseline_details(run), scores, None)
             for read in self.baseline_readings
-            for scores in [self._against_baselines(read)]
+            for run, scores in [(read.run, self._against_baselines(read))]
         )
 
     def entry(self, folder: Path) -> Candidate:
@@ -154,6 +154,11 @@ class Loader:
             and _within(figures, -1e6, 1e6)
         ):
             raise HarnessError(f"Its {SCORES_FILE} holds impossible figures or topics.")
+
+
+def _baseline_details(run: Run) -> Details:
+    """Its entry.json is optional, and no part of the pack's hash."""
+    return StoredEntry(run.folder).entry if (run.folder / ENTRY_FILE).exists() else Details()
 
 
 def _within(figures: Sequence[float | None], low: float, high: float) -> bool:

@@ -88,8 +88,19 @@ def test_every_shipped_entry_is_listed_with_its_own_scores(cli):
         [line] = [line for line in result.stdout.splitlines() if f" {path.parent.name} " in line]
         assert f"{json.loads(path.read_text())['spread']['mean']:.3f}" in line
     assert "gpt2 *" in result.stdout
+    assert "have 124M to" in result.stdout and "unstated" not in result.stdout
     assert "Rank 1 is the most varied" in result.stdout
     assert result.stderr == ""
+
+
+def test_a_baseline_s_details_are_shown_and_leave_the_pack_s_hash_alone(world, own_world, table):
+    (own_world.root / "pack/baselines/beta-1B/entry.json").write_text('{"billions": 1.2}')
+
+    rows, said = table(own_world)
+
+    assert (rows["beta-1B"]["billions"], rows["beta-1B"]["source"]) == (1.2, "baseline")
+    assert (rows["alpha-1B"]["billions"], said) == (1, "")
+    assert own_world.pack.hash == world.pack.hash
 
 
 def test_a_name_stays_text_in_the_terminal(own_world, cli):
