@@ -8,6 +8,8 @@ from pathlib import Path
 
 from huggingface_hub import constants, get_session
 
+from harness.errors import ran_out_of_room
+
 _PATIENCE_SECONDS = 5
 _TRIES = 2
 
@@ -27,6 +29,12 @@ def hub_or_cache(model: str) -> Iterator[None]:
         yield
     finally:
         constants.HF_HUB_OFFLINE = False
+
+
+def load_remedy(error: Exception, usual: str) -> str:
+    """Loading a model downloads it, so the disk may be at fault and not the model."""
+    no_room = "Make room in the model cache, or move it with HF_HOME."
+    return no_room if ran_out_of_room(error) else usual
 
 
 @lru_cache(maxsize=1)

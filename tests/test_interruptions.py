@@ -1,5 +1,6 @@
 """Ctrl-C and a full disk, in every long command: nothing finished is lost, nothing is half done."""
 
+import errno
 import json
 import shutil
 import signal
@@ -56,6 +57,9 @@ def desk(frozen_pack, tmp_path_factory):
     """A user's working folder."""
     root = tmp_path_factory.mktemp("desk")
     pack = shutil.copytree(frozen_pack, root / "pack")
+    shutil.copytree(
+        pack, root / "unfrozen", ignore=shutil.ignore_patterns("*.safetensors", "*.lock")
+    )
     (root / "draft").mkdir()
     shutil.copy(pack / "pack.toml", root / "draft")
     stale = shutil.copytree(make_entry(pack, "one", root), root / "old" / "tiny" / "one")
@@ -138,7 +142,7 @@ def test_a_command_stopped_at_every_write_ends_as_an_undisturbed_one(
         "score mine.jsonl --pack pack",
         "submit runs/two --pack pack",
         "verify submissions --pack pack",
-        "label mine.jsonl --pack pack",
+        "label mine.jsonl --pack unfrozen",
     ],
 )
 def test_a_cache_that_cannot_be_written_changes_nothing(
@@ -150,6 +154,17 @@ def test_a_cache_that_cannot_be_written_changes_nothing(
     result = cli(*words(command))
 
     assert (result.exit_code, result.stdout, held()) == (0, printed, final)
+
+
+def test_a_full_model_cache_is_named_and_not_taken_for_a_broken_model(cli, words, monkeypatch):
+    def download(*_, **__):
+        raise OSError(errno.ENOSPC, FULL)
+
+    monkeypatch.setattr("transformers.PreTrainedModel.from_pretrained", download)
+
+    said = cli(*words("eval --pack pack --model {base}")).stderr
+
+    assert f"{FULL}. Make room in the model cache" in said
 
 
 def turned_into_an_error(*_):
@@ -282,3 +297,21 @@ def test_real_ctrl_c_keeps_a_judges_replies(cli, labelling, server):
 
     assert (len(cli(*labelling).stdout.splitlines()), len(judged)) == (400, 200)
     assert "A judge's replies are kept" in said
+
+
+def test_a_judge_is_paid_only_while_its_replies_can_be_kept(cli, labelling, server):
+    judged = []
+    server.reply = lambda body: judged.extend(asked(body)) or honest(body)
+    assert cli("label", "mine.jsonl", *labelling[2:]).exit_code == 0
+    judged.clear()
+    with largest_file(0):
+        full = cli(*labelling)
+    assert (full.exit_code, judged) == (1, [])
+    with largest_file(40_000):
+        filled = cli(*labelling)
+    judged.clear()
+
+    assert (filled.exit_code, filled.stdout) == (1, "")
+    assert "its disk has room" in filled.stderr
+    assert len(cli(*labelling).stdout.splitlines()) == 400
+    assert 0 < len(judged) < 400

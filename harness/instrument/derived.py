@@ -29,7 +29,8 @@ class Derived:
         arrays = self._read(self.frozen) or self._read(cached)
         if not arrays:
             arrays = self.derive()
-            self._write(cached, arrays)
+            with suppress(OSError):  # A cache that is full or read-only only costs time.
+                self._write(cached, arrays)
         return arrays
 
     def freeze(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from harness.errors import HarnessError
-from harness.hub import hub_or_cache
+from harness.hub import hub_or_cache, load_remedy
 from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
 from harness.instrument.parts import Embedder, Vectors
 from harness.packs.settings import MINILM, MULTILINGUAL_MINILM
@@ -62,7 +62,10 @@ class SentenceTransformerEmbedder:
                     model_kwargs={"use_safetensors": True, "dtype": torch.float32},
                 )
         except (OSError, ValueError) as error:
+            remedy = (
+                "Name a sentence-transformers model with safetensors weights, as org/name@commit."
+            )
             raise HarnessError(
                 f"The embedder {self._name!r} could not be loaded ({str(error).splitlines()[0]}). "
-                "Name a sentence-transformers model with safetensors weights, as org/name@commit."
+                + load_remedy(error, remedy)
             ) from error

@@ -14,6 +14,7 @@ from harness.runs.records import content_hash
 
 _CONCURRENCY = 16
 _LOCK_SECONDS = 60
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 Ask = Callable[[Client, Sequence[str]], Awaitable[Mapping[str, bytes]]]
 """Gets the replies to a batch, keyed by their texts."""
@@ -43,6 +44,7 @@ def cached_replies(
             batches = [missing[start : start + batch] for start in range(0, len(missing), batch)]
             done = len(keys) - len(missing)
             if batches:
+                store.execute("PRAGMA user_version = 1")  # Pay for nothing that can't be kept.
                 address = find_address(remote.endpoint, remote.api_key_env)
                 with connect(address, _CONCURRENCY) as client:
                     for replies in client.each(lambda some: ask(client, some), batches):
@@ -52,7 +54,12 @@ def cached_replies(
                         progress(f"Asking {remote.model}", done := done + len(rows), len(keys))
             return [stored(text) or b"" for text in texts]
     except sqlite3.Error as error:
+        remedy = (
+            "Move that file away"
+            if error.sqlite_errorcode & 0xFF in _DAMAGED
+            else "Those that it holds are safe. See that it can be written and its disk has room"
+        )
         raise HarnessError(
-            f"Cannot use the stored replies in {path}: {error}. "
-            "Move that file away, or set HARNESS_CACHE to another folder."
+            f"Cannot keep replies in {path}: {error}. {remedy}, or set HARNESS_CACHE to another "
+            "folder."
         ) from error

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from harness.errors import HarnessError
-from harness.hub import hub_or_cache
+from harness.hub import hub_or_cache, load_remedy
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import is_out_of_memory
 
@@ -125,7 +125,9 @@ class Loader:
                 else "Check that its files are whole and that transformers is recent enough."
             )
             cause = str(error).strip().partition("\n")[0].rstrip(".")
-            raise HarnessError(f"Cannot load {name}: {cause}. {remedy}") from error
+            raise HarnessError(
+                f"Cannot load {name}: {cause}. {load_remedy(error, remedy)}"
+            ) from error
 
 
 def adapted_model(model: Any) -> Any:
