@@ -46,7 +46,8 @@ class Address:
         """Servers quote keys in their errors, whole or with the middle starred out."""
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
-        return re.sub(r"[\w-]+\*{4,}[\w-]*", HIDDEN, text)
+        # The HTTP library quotes a proxy's address, password and all.
+        return re.sub(r"(?<=://)\S+(?=@)|[\w-]+\*{4,}[\w-]*", HIDDEN, text)
 
 
 def find_address(url: str, key_variable: str | None = None) -> Address:

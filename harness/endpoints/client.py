@@ -212,4 +212,6 @@ def _proxy(address: Address) -> str | None:
         parts.netloc
     ):
         return None
-    return urllib.request.getproxies().get(parts.scheme)
+    proxy = urllib.request.getproxies().get(parts.scheme)
+    # Other tools take a bare HOST:PORT, so environments hold one.
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

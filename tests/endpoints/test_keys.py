@@ -1,12 +1,15 @@
 """Keys go only where they are meant to, and are never stored or shown."""
 
 import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.endpoints import client
 from harness.endpoints.address import find_address
 from harness.errors import HarnessError
 from harness.jobs.models import Model
@@ -107,3 +110,25 @@ def test_no_key_reaches_a_file_or_a_message(serve, cli, tiny_pack, tmp_path, for
     assert (scores["model"], scores["answers"]) == (MODEL, 24)
     files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in data for data in files + [r.output.encode() for r in results])
+
+
+@pytest.mark.parametrize("form", ["http://me:{}@{}", "me:{}@{}", "http://{}@{}"])
+def test_a_proxys_password_reaches_no_message(cli, monkeypatch, form):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            self.send_error(407)
+
+    monkeypatch.setattr(client, "FIRST_WAIT_SECONDS", 0.001)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as proxy:
+        Thread(target=proxy.serve_forever, daemon=True).start()
+        port = proxy.server_port
+        monkeypatch.setenv("https_proxy", form.format("pass%40w0rd", f"127.0.0.1:{port}"))
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("NO_PROXY", "")
+        # Only the proxy is contacted, and it passes nothing on.
+        result = cli("eval", "--endpoint", f"https://127.0.0.2:{port}")
+        proxy.shutdown()
+
+    assert result.exit_code == 1
+    assert "w0rd" not in result.output
+    assert "407" in result.output
