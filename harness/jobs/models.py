@@ -117,7 +117,10 @@ def in_memory(
     style: Style | None = None,
     batch_size: int | None = None,
 ) -> Source:
-    """A loaded transformers or PEFT model, to evaluate on its device. It is left as it was."""
-    from harness.sampling.local.source import memory_source
+    """A loaded transformers or PEFT model, to evaluate on its device. It is left as it was.
 
-    return memory_source(model, tokenizer, name=name, style=style, batch_size=batch_size)
+    The result stands for the model as it is now, so call this again after more training.
+    """
+    from harness.sampling.local.memory import memory_source
+
+    return memory_source(model, tokenizer, name, style, batch_size)

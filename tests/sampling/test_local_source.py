@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from harness import HarnessError, Model, in_memory
+from harness import HarnessError, Model, dry_run, in_memory
 from harness.jobs.models import find_source
 from harness.runs.records import Sampling
 from harness.sampling.local import hardware
@@ -144,6 +144,45 @@ def test_an_adapter_gives_the_answers_of_its_merged_model(tiny_model, tmp_path):
     merged = sample(in_memory(adapted.merge_and_unload(), make_tokenizer()))
 
     assert sample(tmp_path / "adapter") == in_wrapper == merged != sample(tiny_model)
+
+
+@pytest.mark.parametrize("base", [None, "", "adapter", ["a list"]])
+def test_an_adapter_without_a_whole_base_model_is_refused(tiny_model, base):
+    shutil.copytree(tiny_model, ".", dirs_exist_ok=True)
+    Path("adapter").mkdir()
+    Path("adapter/adapter_config.json").write_text(json.dumps({"base_model_name_or_path": base}))
+
+    with pytest.raises(HarnessError, match="Set base_model_name_or_path"):
+        find_source("adapter")
+
+
+def test_each_state_of_a_models_adapters_is_a_run_of_its_own():
+    from peft import LoraConfig, get_peft_model
+
+    config, tokenizer = LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False), make_tokenizer()
+    adapted = get_peft_model(make_model(), config)
+    adapted.add_adapter("other", config)
+
+    first = in_memory(adapted, tokenizer).origin
+    with adapted.disable_adapter():
+        without = in_memory(adapted, tokenizer).origin
+    again = in_memory(adapted, tokenizer).origin
+    adapted.set_adapter("other")
+
+    assert len({first, without, in_memory(adapted, tokenizer).origin}) == 3
+    assert again == first
+
+
+def test_a_model_trained_since_is_not_given_its_earlier_answers(tiny_pack):
+    model = make_model()
+    source = in_memory(model, make_tokenizer())
+    sample(source)
+    assert dry_run(source, pack=tiny_pack).missing == 24
+
+    model.lm_head.weight.data += 0.1
+
+    with pytest.raises(HarnessError, match="have changed since `in_memory`"):
+        dry_run(source, pack=tiny_pack)
 
 
 def test_a_model_in_memory_is_left_as_it_was(tiny_model):

@@ -1,7 +1,6 @@
 """Finding a hub id, a checkpoint folder or a PEFT adapter, and saying exactly which it is."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +13,11 @@ from huggingface_hub.errors import (
     RemoteEntryNotFoundError,
     RevisionNotFoundError,
 )
+from pydantic import BaseModel, Field, ValidationError
 
 from harness.errors import HarnessError
 from harness.hub import hub_or_cache
+from harness.runs.files import explain
 from harness.runs.records import content_hash
 
 MODEL_CONFIG = "config.json"
@@ -42,8 +43,14 @@ class Checkpoint:
         return _find_file(self.name, self.revision, name)
 
 
-def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
-    """Reads no more than a configuration file from the hub."""
+class _AdapterConfig(BaseModel):
+    # An empty name would be the working folder, whichever model lies there.
+    base_model_name_or_path: str = Field(min_length=1)
+    revision: str | None = None
+
+
+def find_checkpoint(model: str, revision: str | None = None, *, whole: bool = False) -> Checkpoint:
+    """Reads no more than a configuration file from the hub. `whole` refuses an adapter."""
     folder = Path(model).expanduser()
     local = folder.is_dir()
     if local and revision is not None:
@@ -59,6 +66,8 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
             "transformers format, such as a folder written by save_pretrained. "
             "For GGUF, serve the file and pass --endpoint."
         )
+    if adapter and whole:
+        raise HarnessError(f"{model} is an adapter too.")
     base = _base_of(adapter) if adapter else None
     parts = [_file_hash(path) for path in shaping_files(folder)] if local else []
     if base:
@@ -69,11 +78,13 @@ def find_checkpoint(model: str, revision: str | None = None) -> Checkpoint:
 
 def _base_of(adapter_config: Path) -> Checkpoint:
     try:
-        config = json.loads(adapter_config.read_bytes())
-        return find_checkpoint(config["base_model_name_or_path"] or "", config.get("revision"))
-    except (HarnessError, KeyError, ValueError) as error:
+        config = _AdapterConfig.model_validate_json(adapter_config.read_bytes())
+        return find_checkpoint(config.base_model_name_or_path, config.revision, whole=True)
+    except (HarnessError, ValidationError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else str(error).rstrip(".")
         raise HarnessError(
-            f"Cannot load base_model_name_or_path from {adapter_config}: {error}"
+            f"Cannot load the base model that {adapter_config} names: {cause}. "
+            "Set base_model_name_or_path there to a whole model's hub id or folder."
         ) from error
 
 

@@ -1,20 +1,17 @@
-"""A local model as a Source: from a checkpoint, or already in memory."""
+"""A model that runs in this process as a Source."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from pydantic import JsonValue
 
 from harness.prepack import prepacked
 from harness.runs.records import Origin, Sampling, Style, content_hash
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import choose_dtype
-from harness.sampling.local.loading import Loader, adapted_model
-from harness.sampling.local.sampler import LocalSampler
+from harness.sampling.local.loading import Loader
 from harness.sampling.local.text import TextCodec
 from harness.sampling.protocol import PromptText, Request, Session
 from harness.sampling.style import choose_style
@@ -39,6 +36,9 @@ class LocalSource:
 
     @contextmanager
     def open(self, sampling: Sampling) -> Iterator[Session]:
+        # It imports transformers' model code, which a dry run or a finished one can do without.
+        from harness.sampling.local.sampler import LocalSampler
+
         model = self.load()
         training = [module for module in model.modules() if module.training]
         model.eval()
@@ -63,8 +63,8 @@ def checkpoint_source(
     """The weights load only when the source is opened."""
     loader = Loader(checkpoint, trust_remote_code)
     config, tokenizer = loader.config(), loader.tokenizer()
-    codec = TextCodec(tokenizer, [*_stops(config), loader.generation_stops()])
-    chosen_dtype = dtype or choose_dtype(device, _dtype_name(config.dtype))
+    codec = TextCodec(tokenizer, [*config_stops(config), loader.generation_stops()])
+    chosen_dtype = dtype or choose_dtype(device, dtype_name(config.dtype))
     origin = Origin(
         model=checkpoint.name,
         backend=BACKEND,
@@ -76,32 +76,10 @@ def checkpoint_source(
     def load() -> Any:
         return loader.model(device, chosen_dtype, len(tokenizer))
 
-    return _source(origin, style, codec, device, load, batch_size)
+    return styled_source(origin, style, codec, device, load, batch_size)
 
 
-def memory_source(
-    model: Any,
-    tokenizer: Any,
-    *,
-    name: str | None = None,
-    style: Style | None = None,
-    batch_size: int | None = None,
-) -> LocalSource:
-    model = adapted_model(model)
-    digest = hashlib.sha256()
-    for tensor in model.state_dict().values():
-        digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
-    origin = Origin(
-        model=name or model.name_or_path or type(model).__name__,
-        backend=BACKEND,
-        fingerprint=content_hash([digest.hexdigest(), tokenizer.get_vocab()]),
-        dtype=_dtype_name(model.dtype),
-    )
-    codec = TextCodec(tokenizer, [*_stops(model.config), model.generation_config.eos_token_id])
-    return _source(origin, style, codec, str(model.device), lambda: model, batch_size)
-
-
-def _source(
+def styled_source(
     origin: Origin,
     style: Style | None,
     codec: TextCodec,
@@ -120,9 +98,9 @@ def _source(
     return LocalSource(styled, choice.reason, codec, device, load, batch_size)
 
 
-def _stops(config: Any) -> list[Any]:
+def config_stops(config: Any) -> list[Any]:
     return [getattr(part, "eos_token_id", None) for part in (config, config.get_text_config())]
 
 
-def _dtype_name(dtype: object) -> str:
+def dtype_name(dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
