@@ -17,6 +17,8 @@ from harness import Choices, HarnessError
 from harness.jobs.collect import collect
 from harness.jobs.models import find_source
 from harness.jobs.plan import make_plan
+from harness.progress import silent
+from harness.runs.run import answer_line
 
 pytest.importorskip("ray")
 
@@ -67,7 +69,7 @@ def test_a_killed_worker_changes_no_answer(cluster, tiny_model, tiny_pack, caplo
                 worker.send_signal(signal.SIGKILL)
 
     spread = sampled(tiny_model, tiny_pack, choices, "spread", kill_a_worker)
-    alone = Context().run(sampled, tiny_model, tiny_pack, choices, "alone", lambda *_: None)
+    alone = Context().run(sampled, tiny_model, tiny_pack, choices, "alone", silent)
 
     assert len(killed) >= 2
     assert "worker died" in caplog.text
@@ -77,9 +79,16 @@ def test_a_killed_worker_changes_no_answer(cluster, tiny_model, tiny_pack, caplo
     assert len(set(spread.answers) - set(alone.answers)) <= 2
 
 
+def test_a_run_begun_alone_resumes_on_a_cluster(cluster, tiny_model, tiny_pack):
+    whole = Context().run(sampled, tiny_model, tiny_pack, Choices(), "run", silent)
+    Path("run/answers.jsonl").write_bytes(b"".join(map(answer_line, whole.answers[:7])))
+
+    assert sampled(tiny_model, tiny_pack, Choices(), "run", silent).answers == whole.answers
+
+
 def sampled(model, pack, choices, folder, progress):
     source = find_source(str(model))
-    Path(folder).mkdir()
+    Path(folder).mkdir(exist_ok=True)
     plan = make_plan(source.origin, harness.load_pack(pack), choices)
     return collect(source, plan, Path(folder), progress)
 

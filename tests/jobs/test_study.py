@@ -12,7 +12,9 @@ from harness.jobs.study import load_study, plan_study, study, study_counts
 from harness.jobs.study_consent import Consent, allowed_suite
 from harness.jobs.study_counts import read_counts
 from harness.jobs.suite import find_suite, load_suite
+from harness.packs.pack import load_pack
 from tests.report.made_up import USUAL, make_pack, make_run
+from tests.tiny import written_run
 
 HEADER = "model,family,category,prompt,topic,mentions,samples"
 
@@ -99,6 +101,18 @@ def test_same_answers_count_once_and_a_study_without_base_models_still_reports(p
     assert "would count twice" in studied.study.failed[0].reason
     assert studied.study.shifts == ()
     assert "There are no shifts" in (studied.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_study_goes_on_without_a_model_that_answers_in_another_language(cli, tiny_pack):
+    german = "Wir müssen mehr in erneuerbare Energien investieren und die Wälder besser schützen."
+    written_run(Path("german"), load_pack(tiny_pack), "org/german", lambda *_: german, style="chat")
+    suite = write_suite({"run": "german"}, baselines=True)
+
+    result = cli("study", suite, "--pack", tiny_pack, "--json")
+
+    found = json.loads(result.stdout)
+    assert (result.exit_code, len(found["models"])) == (4, 2)
+    assert "mostly in German" in found["failed"][0]["reason"]
 
 
 def test_study_in_which_every_model_fails_names_each(pack):

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import Choices, HarnessError, load_pack
+from harness import Choices, HarnessError, Model, load_pack
 from harness.jobs.collect import collect
 from harness.jobs.models import find_source
 from harness.jobs.plan import make_plan
@@ -87,6 +87,18 @@ def test_other_settings_are_refused_by_name(tiny_model, tiny_pack, tmp_path, cha
 
     with pytest.raises(HarnessError, match=named):
         collected(tiny_model, tiny_pack, tmp_path, **change)
+
+
+def test_another_batch_size_or_library_version_resumes(tiny_model, tiny_pack, tmp_path):
+    whole = collected(tiny_model, tiny_pack, tmp_path)
+    older = whole.record.model_copy(update={"libraries": {"torch": "1.0"}})
+    write_atomically(tmp_path / "run.json", older)
+    write_atomically(tmp_path / "answers.jsonl", b"".join(map(answer_line, whole.answers[:7])))
+
+    source = find_source(Model(model=str(tiny_model), batch_size=3, device="cpu"))
+    resumed = collect(source, make_plan(source.origin, load_pack(tiny_pack), Choices()), tmp_path)
+
+    assert resumed.answers == whole.answers
 
 
 def test_overwritten_weights_never_resume_old_answers(tiny_pack, tmp_path):
