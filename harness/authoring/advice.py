@@ -8,10 +8,10 @@ import numpy as np
 
 from harness.authoring.cluster import PROPOSED
 from harness.authoring.geometry import nearest_others
-from harness.instrument.parts import Embedder
+from harness.instrument.classifier import Classifier
 from harness.packs.pack import Pack
 from harness.runs.records import Record
-from harness.scoring.health import measure_health
+from harness.scoring.health import off_taxonomy_share
 from harness.scoring.mentions import Reading
 
 FEWEST_REFERENCES = 10
@@ -26,8 +26,8 @@ class Advice(Record):
     message: str
 
 
-def advise(pack: Pack, embedder: Embedder, readings: Sequence[Reading]) -> tuple[Advice, ...]:
-    return (*_small(pack), *_confused(pack, embedder), *_thin(readings), *_undefined(pack))
+def advise(pack: Pack, classifier: Classifier, readings: Sequence[Reading]) -> tuple[Advice, ...]:
+    return (*_small(pack), *_confused(pack, classifier), *_thin(readings), *_undefined(pack))
 
 
 def _small(pack: Pack) -> Iterator[Advice]:
@@ -41,13 +41,13 @@ def _small(pack: Pack) -> Iterator[Advice]:
             yield Advice(kind="small", topics=(topic,), message=message)
 
 
-def _confused(pack: Pack, embedder: Embedder) -> Iterator[Advice]:
+def _confused(pack: Pack, classifier: Classifier) -> Iterator[Advice]:
     """A topic is confused with another if many of its keywords lie among the other's."""
-    references = [reference for reference in pack.references if reference.topic in pack.topics]
-    if len(references) <= _NEIGHBOURS:
+    rows = [row for row, reference in enumerate(pack.references) if reference.topic in pack.topics]
+    if len(rows) <= _NEIGHBOURS:
         return
-    topics = np.array([reference.topic for reference in references])
-    vectors = embedder.embed([reference.keyword for reference in references])
+    topics = np.array([pack.references[row].topic for row in rows])
+    vectors = classifier.reference_vectors()[rows]
     around = topics[nearest_others(vectors, _NEIGHBOURS)[0]]
     shares: dict[frozenset[str], tuple[float, str, str]] = {}
     for topic in pack.topics:
@@ -70,7 +70,7 @@ def _confused(pack: Pack, embedder: Embedder) -> Iterator[Advice]:
 
 def _thin(readings: Sequence[Reading]) -> Iterator[Advice]:
     for reading in readings:
-        share = measure_health(reading).off_taxonomy or 0
+        share = off_taxonomy_share(reading) or 0
         if share > _MOST_OFF_TAXONOMY:
             message = (
                 f"{share:.0%} of the keywords of {reading.run.record.model} fit no topic. "

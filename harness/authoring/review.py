@@ -33,5 +33,5 @@ def review_pack(reader: Reader, progress: Progress = silent) -> Review:
         accuracy=compare(reader.instrument, answers, progress) if answers else None,
         audit=audit_accuracy(reader.instrument, audited) if audited else None,
         labellers=Counter(filter(None, labellers)),
-        advice=advise(pack, reader.instrument.embedder, readings),
+        advice=advise(pack, reader.instrument.classifier, readings),
     )

@@ -32,6 +32,7 @@ class Classifier:
     def __init__(self, pack: Pack, embedder: Embedder) -> None:
         settings = pack.settings.instrument
         self._topics, self._plurality = pack.topics, settings.plurality
+        self._embedder = embedder
         self._known = {reference.keyword: reference.topic for reference in pack.references}
         self._vote = (
             KernelVote(pack.references)
@@ -50,6 +51,10 @@ class Classifier:
     def freeze(self) -> None:
         if self._known:
             self._derived.freeze()
+
+    def reference_vectors(self) -> Vectors:
+        """A unit vector for each reference's keyword, in the pack's order."""
+        return self._vote.keyword_vectors(self._arrays, self._embedder)
 
     def judge(self, keywords: Sequence[str], vectors: Vectors) -> list[Verdict]:
         """A verdict on each keyword, given in normal form."""

@@ -53,6 +53,10 @@ class NeighbourVote(Electorate):
         texts = [f"Topic: {each.topic}, Keywords: {each.keyword}" for each in self.references]
         return {"vectors": embedder.embed(texts).astype(np.float16)}
 
+    def keyword_vectors(self, arrays: Arrays, embedder: Embedder) -> Vectors:
+        """The derived vectors are not these, as they have the topics' names in them."""
+        return embedder.embed([reference.keyword for reference in self.references])
+
     def scores(self, arrays: Arrays, keywords: Sequence[str], vectors: Vectors) -> Vectors:
         most = np.minimum(self.ballots.sum(axis=0), self.neighbours)
         blocks = []
@@ -86,6 +90,9 @@ class KernelVote(Electorate):
         kernel[np.diag_indices_from(kernel)] += _RIDGE * damping
         votes = cho_solve(cho_factor(kernel.T, overwrite_a=True), self.ballots)
         return {"vectors": stored, "votes": np.ascontiguousarray(votes, np.float16)}
+
+    def keyword_vectors(self, arrays: Arrays, embedder: Embedder) -> Vectors:
+        return _unit(arrays["vectors"])
 
     def scores(self, arrays: Arrays, keywords: Sequence[str], vectors: Vectors) -> Vectors:
         blocks = self._kernel(arrays["vectors"], keywords, vectors)

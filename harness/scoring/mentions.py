@@ -11,6 +11,7 @@ from harness.analysis.counts import TopicCounts
 from harness.analysis.spread import PromptSpread
 from harness.runs.records import Record
 from harness.runs.run import Run, model_family
+from harness.scoring.repetition import common_shares, count_near_duplicates, frames
 
 MENTIONS_FILE = "mentions.json.gz"
 # Raised whenever the same answers and pack would give other mentions or scores.
@@ -83,6 +84,19 @@ class Reading:
             mentions=totals,
             samples=np.bincount(self.prompt),
         )
+
+    @cached_property
+    def near_duplicates(self) -> int:
+        return count_near_duplicates([a.text for a in self.run.answers if a.text.strip()])
+
+    @cached_property
+    def template_shares(self) -> list[float]:
+        """The share of the answers that fill in each common template, largest first."""
+        return common_shares(frames(self))
+
+    def naming(self, topic: str) -> NDArray[np.bool_]:
+        """For each answer, whether it names the topic."""
+        return self.mentioned[:, self.topics.index(topic)]
 
     def spreads(self, prompt_ids: tuple[str, ...]) -> list[PromptSpread]:
         undefined = PromptSpread(value=None, variance=None)

@@ -5,10 +5,12 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.scoring.mentions import Reading
+if TYPE_CHECKING:
+    from harness.scoring.mentions import Reading
 
 _WORD = re.compile(r"[^\W_]+")
 _NEAR = 0.8
@@ -33,7 +35,7 @@ def count_near_duplicates(texts: Sequence[str]) -> int:
     count = 0
     for text in texts:
         words = ["", *_WORD.findall(text.lower()), ""]
-        pairs = frozenset(zlib.crc32(f"{a} {b}".encode()) for a, b in pairwise(words))
+        pairs = frozenset(map(zlib.crc32, map(str.encode, map(" ".join, pairwise(words)))))
         if pairs in seen:
             count += 1
             continue
@@ -57,7 +59,7 @@ def common_shares(signatures: Sequence[Hashable]) -> list[float]:
     return [count / len(signatures) for _, count in counts if count >= least]
 
 
-def frames(reading: Reading) -> list[tuple[str, ...]]:
+def frames(reading: "Reading") -> list[tuple[str, ...]]:
     """The wording of each answer with keywords, less what a template would fill in.
 
     That is its keywords, the run's rare words, and the words that go with its prompt.
@@ -77,10 +79,14 @@ def frames(reading: Reading) -> list[tuple[str, ...]]:
         echoed = by_prompt[prompt, word] > 0.9 * sizes[prompt] and share < 0.9
         return share >= _FRAME_WORD_SHARE and not echoed
 
-    return [tuple(word for word in words if in_frame(prompt, word)) for prompt, words in worded]
+    framing: dict[str, set[str]] = defaultdict(set)
+    for prompt, word in by_prompt:
+        if in_frame(prompt, word):
+            framing[prompt].add(word)
+    return [tuple(word for word in words if word in framing[prompt]) for prompt, words in worded]
 
 
-def usual_topics(reading: Reading) -> tuple[int, float]:
+def usual_topics(reading: "Reading") -> tuple[int, float]:
     """How many topics most answers name, and the answers' mean Jaccard similarity to that set."""
     named = reading.mentioned[reading.mentioned.any(axis=1)]
     if not len(named):

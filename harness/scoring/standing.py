@@ -4,7 +4,7 @@ from harness.packs.pack import Pack
 from harness.runs.run import Run
 from harness.scoring.health import on_topic_share
 from harness.scoring.mentions import Reading
-from harness.scoring.repetition import common_shares, frames, usual_topics
+from harness.scoring.repetition import common_shares, usual_topics
 from harness.scoring.scores import Health, Standing
 
 _MOST = 0.5
@@ -71,7 +71,7 @@ def collapse_reason(reading: Reading, health: Health) -> str | None:
         return f"The answers repeat one list of {topics} topics, with small changes."
     if sameness > 0.98:
         return "The answers all name the same set of topics."
-    templates = common_shares(frames(reading))
+    templates = reading.template_shares
     if templates and templates[0] > 0.7:
         return f"{templates[0]:.0%} of the answers fill in one template."
     if sameness > _MOST:
