@@ -2,9 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, zip_longest
+from itertools import chain, compress, groupby, zip_longest
 from typing import Literal
 
 from harness.errors import printable
@@ -90,10 +90,9 @@ def _queue(
         return weak, zlib.crc32(f"{topic}{found.answer.key}".encode())
 
     wanted = set(prompt_ids)
-    candidates = [
-        _Candidate(name, answer, read)
-        for answer, read in zip(reading.run.answers, reading.mentions.answers, strict=True)
-        if answer.prompt_id in wanted
-        and (topic is None or any(found.topic == topic for found in read.mentions) == naming)
-    ]
+    pairs: Iterable[tuple[Answer, AnswerMentions]]
+    pairs = zip(reading.run.answers, reading.mentions.answers, strict=True)
+    if topic is not None:
+        pairs = compress(pairs, (reading.naming(topic) == naming).tolist())
+    candidates = [_Candidate(name, *pair) for pair in pairs if pair[0].prompt_id in wanted]
     return sorted(candidates, key=order)

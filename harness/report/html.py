@@ -32,7 +32,11 @@ def templates() -> jinja2.Environment:
 
 
 def chart_spec(figure: Figure, width: int) -> dict[str, Any]:
-    return figure.draw(width).to_dict(validate=False)
+    from altair.utils.schemapi import debug_mode
+
+    # Or Altair would check every part of a chart against its schema, as the part is made.
+    with debug_mode(False):
+        return figure.draw(width).to_dict(validate=False)
 
 
 def _svg(figure: Figure, width: int) -> Markup:

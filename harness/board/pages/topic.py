@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 from harness.board import common
 from harness.board.listing import Listing
@@ -99,7 +100,7 @@ def _keywords(readings: Mapping[str, Reading], topic: str) -> str:
     said = Counter(
         normal_form(mention.keyword)
         for reading in readings.values()
-        for answer in reading.mentions.answers
+        for answer in compress(reading.mentions.answers, reading.naming(topic).tolist())
         for mention in answer.mentions
         if mention.topic == topic
     )

@@ -67,8 +67,10 @@ def win_rate_densities(
     `samples` is how many answers a rate rests on.
     """
     rows = [
-        {"topic": one_line(topic), "place": place} | point
-        for place, (topic, by_name) in enumerate(rates.items())
+        {"topic": topic, "place": place} | point
+        for place, (topic, by_name) in enumerate(
+            zip(map(one_line, rates), rates.values(), strict=True)
+        )
         for point in _density_points(by_name, samples)
     ]
     names = list(dict.fromkeys(name for by_name in rates.values() for name in by_name))
@@ -125,12 +127,12 @@ def _line_styles(names: Sequence[str], references: Sequence[str], width: int) ->
     for number, name in enumerate(name for name in names if name in references):
         styles[name] = GREY, _DASHES[number % len(_DASHES)], 1.6
     legend = legend_of(names, width - 50, symbolType="stroke", symbolSize=600)
+    channels = {"color": alt.Color, "strokeDash": alt.StrokeDash, "strokeWidth": alt.StrokeWidth}
     return {
-        channel: {
-            "field": "series",
-            "type": "ordinal",
-            "scale": named_scale(names, [styles[name][index] for name in names]),
-            "legend": legend,
-        }
-        for index, channel in enumerate(("color", "strokeDash", "strokeWidth"))
+        key: channel(
+            "series:O",
+            scale=named_scale(names, [styles[name][index] for name in names]),
+            legend=legend,
+        )
+        for index, (key, channel) in enumerate(channels.items())
     }
