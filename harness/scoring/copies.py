@@ -11,7 +11,7 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ _PHRASES = HashingVectorizer(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Wording:
     """What is needed of a run to compare it with others."""
 
@@ -81,16 +81,27 @@ class Shared:
 
 
 def shared_answers(first: Wording, second: Wording) -> Shared:
-    """The count that comes nearest to its limit, over both directions and every nearness."""
+    """The count that comes nearest to its limit, over both directions and every nearness.
+
+    It is several times quicker while `second` stays the same.
+    """
     if first.unordered_hash and first.unordered_hash == second.unordered_hash:
         return Shared(first.answers, 0.0)
-    cosines = first.phrases @ second.phrases.T
+    cosines = first.phrases @ _by_phrase(second)
+    cosines.data[cosines.data < _NEARNESS.min() / 2] = 0  # Nearly all, and they count for nothing.
+    cosines.eliminate_zeros()
     found = [
         Shared(int(((here == 0) & (across > 0)).sum()), _limit(here, there, own.answers))
         for own, other, matrix in ((first, second, cosines), (second, first, cosines.T.tocsr()))
         for here, there, across in zip(own.twins, other.twins, _near_counts(matrix), strict=True)
     ]
     return max(found, key=lambda shared: shared.answers / shared.limit)
+
+
+@lru_cache(maxsize=1)
+def _by_phrase(wording: Wording) -> csr_matrix:
+    """The index from phrases to answers, which takes 18 MB, too much to keep for every run."""
+    return wording.phrases.T.tocsr()
 
 
 def _limit(here: NDArray[np.int64], there: NDArray[np.int64], answers: int) -> float:
