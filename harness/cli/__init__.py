@@ -1,5 +1,7 @@
 """The `harness` command. Commands parse, call a job and print; heavy imports wait inside them."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -51,10 +53,21 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    # Huge pages spare torch a page fault for every 4 KB of logits.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    _tune_process()
+
+
+def _tune_process() -> None:
+    """Settings for a process that is all ours, made before torch and NumPy read them."""
+    # Huge pages spare torch a page fault for every 4 KB of logits.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # An idle thread would spin for milliseconds, on a core that the thread it waits for may need.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    # Modules and answers last to the end, so full collections and the one at exit find little.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
 
 
 for command in (evaluate, score, compare, study, prompts, label, submit, verify, leaderboard, pack):
