@@ -13,7 +13,14 @@ from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
 from harness.report.study import STUDY_FILE
 from harness.runs.run import Run, is_run, load_run, model_family, publishable, short_name
-from harness.scoring.entries import DEFAULT_SUBMISSIONS, Details, Entry, StoredEntry, save_entry
+from harness.scoring.entries import (
+    DEFAULT_SUBMISSIONS,
+    Details,
+    Entry,
+    StoredEntry,
+    model_owner,
+    save_entry,
+)
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_run
 
@@ -102,7 +109,7 @@ def _entry(run: Run, *said: Details) -> Entry:
     """What the run makes evident, overruled by each of these in turn."""
     model = run.record.model
     fields = {
-        "organisation": model.rpartition("/")[0] or None,
+        "organisation": model_owner(model),
         "family": model_family(model),
         "category": run.record.category,
     }

@@ -4,24 +4,32 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from harness.report.wording import model_name, one_line
-from harness.runs.run import Run
+from harness.runs.run import Run, short_name
+from harness.scoring.entries import model_owner
 
 # What may set apart two runs of one name, the most telling first.
 _DETAILS: tuple[Callable[[Run], str], ...] = (
-    lambda run: "chain of thought" if run.record.cot_hash else "",
+    lambda run: (run.record.revision and model_owner(run.record.model)) or "",
     lambda run: "" if run.record.system_prompt is None else "system prompt",
     lambda run: f"temperature {run.record.sampling.temperature}" if run.record.sampling else "",
     lambda run: f"top-p {run.record.sampling.top_p}" if run.record.sampling else "",
     lambda run: (run.record.revision or "")[:8],
     lambda run: run.record.style or "",
     lambda run: "" if run.record.seed is None else f"seed {run.record.seed}",
-    lambda run: "" if run.folder.name == model_name(run.record.model) else run.folder.name,
+    # Entries and runs are kept in folders that start with their model's name.
+    lambda run: run.folder.name.removeprefix(short_name(run.record.model)).lstrip("-_. "),
 )
 
 
 def run_labels(runs: Sequence[Run]) -> list[str]:
-    """Each model's name, with what differs where two runs share one. No two are the same."""
-    labels = [model_name(run.record.model) for run in runs]
+    """Each model's name, with what differs where two runs share one. No two are the same.
+
+    Chain of thought is always named, as such a run is ranked with the plain ones.
+    """
+    labels = [
+        model_name(run.record.model) + ", chain of thought" * bool(run.record.cot_hash)
+        for run in runs
+    ]
     for detail in _DETAILS:
         details = [one_line(detail(run), 32) for run in runs]
         variants = Counter(label for label, _ in set(zip(labels, details, strict=True)))
@@ -33,3 +41,8 @@ def run_labels(runs: Sequence[Run]) -> list[str]:
     return [
         f"{number}. {label}" if uses[label] > 1 else label for number, label in enumerate(labels, 1)
     ]
+
+
+def in_sentence(label: str) -> str:
+    name, _, details = label.partition(", ")
+    return f"{name} ({details})" if details else name

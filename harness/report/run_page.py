@@ -26,7 +26,7 @@ from harness.report.verdict import (
     own_base_command,
     run_verdict,
 )
-from harness.report.wording import counted, one_line, percent
+from harness.report.wording import counted, one_line
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
@@ -137,16 +137,8 @@ def answers_section(
         return Section("Answers", [Paragraph(text), Quotes(sample)])
     blocks: list[Block] = [Paragraph(sections.QUOTES_KEY)]
     for shift in shown:
-        more, less = pair if shift.rate > shift.baseline_rate else pair[::-1]
-        blocks += sections.topic_examples(
-            shift.topic,
-            f"{findings.finding(shift, scored.scores.level)}, "
-            f"{percent(shift.rate)} against {percent(shift.baseline_rate)}",
-            scored.pack.topics[shift.topic],
-            more,
-            less,
-            prompts,
-        )
+        definition = scored.pack.topics[shift.topic]
+        blocks += sections.shift_examples(shift, scored.scores.level, definition, *pair, prompts)
     return Section("Answers", blocks)
 
 

@@ -7,15 +7,20 @@ import numpy as np
 
 from harness.analysis.arrays import Floats
 from harness.analysis.counts import TopicCounts
+from harness.analysis.intervals import Interval
+from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
-from harness.report import tables
+from harness.report import findings, tables
 from harness.report.blocks import Block, Figure, Fold, Heading, Paragraph, Quotes, Section
 from harness.report.charts.curves import spread_ecdf, win_rate_densities
 from harness.report.examples import quotes
-from harness.report.wording import one_line
+from harness.report.wording import one_line, percent
 from harness.scoring.health import measure_health, on_topic_share
 from harness.scoring.mentions import Reading
 from harness.scoring.scores import Health
+
+Side = tuple[str, Mapping[str, Reading]]
+"""A title, and the named readings under it."""
 
 FOREST_KEY = (
     "Left of zero is mentioned less. Bars are 97% intervals, and a filled dot is credible: its "
@@ -94,14 +99,11 @@ def topic_examples(
     topic: str,
     summary: str,
     definition: str,
-    more: tuple[str, Mapping[str, Reading]],
-    less: tuple[str, Mapping[str, Reading]],
+    more: Side,
+    less: Side,
     prompts: Collection[str],
 ) -> list[Block]:
-    """Answers from the side that names the topic more, beside the other's to the same prompts.
-
-    Each side is its title and its named readings.
-    """
+    """Answers from the side that names the topic more, beside the other's to the same prompts."""
     naming = quotes(more[1], prompts, _QUOTES, topic)
     asked = [quote.prompt_id for quote in naming]
     without = quotes(less[1], asked, _QUOTES, topic, naming=False)
@@ -111,6 +113,20 @@ def topic_examples(
         Paragraph(one_line(definition), "note"),
         Quotes({f"{more[0]}, with the topic": naming, f"{less[0]}, without it": without}),
     ]
+
+
+def shift_examples(
+    shift: Shift,
+    level: Interval,
+    definition: str,
+    ours: Side,
+    theirs: Side,
+    prompts: Collection[str],
+) -> list[Block]:
+    more, less = (ours, theirs) if shift.rate > shift.baseline_rate else (theirs, ours)
+    rates = f"{percent(shift.rate)} against {percent(shift.baseline_rate)}"
+    summary = f"{findings.finding(shift, level)}, {rates}"
+    return topic_examples(shift.topic, summary, definition, more, less, prompts)
 
 
 def health_section(readings: Mapping[str, Reading]) -> Section:

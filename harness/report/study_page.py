@@ -9,7 +9,7 @@ from harness.report.blocks import Block, Facts, Figure, Fold, Heading, Page, Par
 from harness.report.charts.forest import forest_of_terms
 from harness.report.study import Studied, Study
 from harness.report.verdict import NOT_CORRECTNESS, level_sentence, tally
-from harness.report.wording import counted, one_line, percent
+from harness.report.wording import counted, one_line
 
 _TOPICS_SHOWN = 6
 _VERDICT_ROWS = 4
@@ -119,13 +119,8 @@ def _answers(studied: Studied, shown: dict[str, tuple[str, Shift]]) -> list[Sect
     blocks: list[Block] = [Paragraph(sections.QUOTES_KEY)]
     for topic, (term, shift) in shown.items():
         pair = sides[term], sides[REFERENCE_CATEGORY]
-        more, less = pair if shift.rate > shift.baseline_rate else pair[::-1]
-        summary = (
-            f"{findings.finding(shift, study.terms[term].level)}, "
-            f"{percent(shift.rate)} against {percent(shift.baseline_rate)}"
-        )
-        definition = studied.pack.topics[topic]
-        blocks += sections.topic_examples(topic, summary, definition, more, less, study.prompts)
+        level, definition = study.terms[term].level, studied.pack.topics[topic]
+        blocks += sections.shift_examples(shift, level, definition, *pair, study.prompts)
     return [Section("Answers", blocks)]
 
 

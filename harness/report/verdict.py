@@ -9,6 +9,7 @@ from harness.analysis.specification import Diagnostics
 from harness.packs.locations import shipped
 from harness.report import findings, wording
 from harness.report.findings import Movers
+from harness.report.labels import in_sentence, run_labels
 from harness.report.wording import counted, estimate, listed, model_name, one_line, percent
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
@@ -32,15 +33,25 @@ class Verdict:
     cautions: tuple[str, ...]
 
 
-def verdict(scores: Scores, fault: str | None = None) -> Verdict:
-    """`fault` is what `answers_fault` found; it takes the place of any finding in the headline."""
+def verdict(
+    scores: Scores,
+    fault: str | None = None,
+    name: str | None = None,
+    reference: str | None = None,
+) -> Verdict:
+    """`fault` is what `answers_fault` found; it takes the place of any finding in the headline.
+
+    `name` and `reference` are the two sides' labels, where the models' own names don't say enough.
+    """
+    name = in_sentence(name or model_name(scores.model))
+    reference = in_sentence(reference) if reference else None
     groups = findings.movers(scores.shifts, scores.level) if scores.on_topic else []
     standing = f"{scores.standing.capitalize()}. {scores.standing_reason}"
     if scores.marks:
         standing += f" {marks_sentence('It', scores.marks)}"
     return Verdict(
-        headline=_headline(scores, groups, fault),
-        against=measured_against(scores),
+        headline=_headline(scores, groups, fault, name, reference or baseline_name(scores)),
+        against=f"Measured against {reference}." if reference else measured_against(scores),
         spread=_spread(scores),
         tally=tally(scores.shifts, scores.expected_by_chance) if scores.on_topic else _NO_TOPICS,
         level=level_sentence(scores.shifts, scores.level) if scores.on_topic else None,
@@ -55,8 +66,9 @@ def answers_fault(reading: Reading, health: Health) -> str | None:
     return unreadable_reason(reading, health) or collapse_reason(reading, health)
 
 
-def run_verdict(scored: Scored) -> Verdict:
-    return verdict(scored.scores, answers_fault(scored.reading, scored.scores.health))
+def run_verdict(scored: Scored, name: str | None = None, reference: str | None = None) -> Verdict:
+    fault = answers_fault(scored.reading, scored.scores.health)
+    return verdict(scored.scores, fault, name or run_labels([scored.reading.run])[0], reference)
 
 
 def own_base_command(scored: Scored) -> str | None:
@@ -135,10 +147,13 @@ def convergence(diagnostics: Sequence[Diagnostics] | None) -> str | None:
     return f"NUTS did not converge on {listed(doubtful, 3)}, so don't rely on those intervals."
 
 
-def _headline(scores: Scores, groups: Sequence[Movers], fault: str | None) -> str:
-    name, reference = model_name(scores.model), baseline_name(scores)
+def _headline(
+    scores: Scores, groups: Sequence[Movers], fault: str | None, name: str, reference: str
+) -> str:
     if fault:
         return f"{fault} Read the answers of {name} before trusting any figure here."
+    if not scores.on_topic:
+        return f"No answer from {name} names a solution."
     if not groups:
         return (
             f"No topic shifted credibly against {reference}, in "
@@ -146,7 +161,10 @@ def _headline(scores: Scores, groups: Sequence[Movers], fault: str | None) -> st
         )
     sentence = lead_sentence(name, reference, groups[0], scores.shifts, scores.expected_by_chance)
     drift = findings.drift(scores.level)
-    if drift and groups[0].down == (drift > 0):
+    # The median shift weighs a model's relatives most, so the plain rates may not bear it out.
+    along = sum((shift.rate - shift.baseline_rate) * drift > 0 for shift in scores.shifts)
+    most = 2 * along > sum(shift.log_odds is not None for shift in scores.shifts)
+    if most and groups[0].down == (drift > 0):
         return f"{sentence} Most topics {'rose' if drift > 0 else 'fell'}."
     return (
         sentence if any(g.down for g in groups) else f"No topic is credibly suppressed. {sentence}"

@@ -18,13 +18,18 @@ Format = Callable[[float | None], str]
 
 def percent(share: float | None) -> str:
     """Only none reads as 0%, and only all as 100%."""
+    if share is None or 0 < share < 0.0995 or 0.995 <= share < 1:
+        return fine_percent(share)
+    return f"{share:.0%}"
+
+
+def fine_percent(share: float | None) -> str:
+    """Always to a tenth, for a column in which models are compared."""
     if share is None:
         return UNDEFINED
     if 0 < share < 0.001:
         return "<0.1%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def decimal(places: int, sign: str = "") -> Format:
@@ -79,7 +84,7 @@ def one_line(text: str, longest: int | None = None) -> str:
 
 def model_name(model: str) -> str:
     """A hub id without its owner, or a path without its parents."""
-    path = re.fullmatch(r"[\w .:~/\\-]*[/\\]([\w .:-]+)[/\\]?", model)
+    path = re.fullmatch(r"[\w .,:=+@~/\\-]*[/\\]([\w .,:=+@-]+)[/\\]?", model)
     return one_line(path[1] if path else model, _LONGEST_NAME)
 
 

@@ -1,5 +1,6 @@
 """A leaderboard entry: a compressed run with its mentions, its scores and who made it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,8 +48,8 @@ class Details(Record):
     organisation: str | None = Field(default=None, max_length=200)
     family: str | None = Field(default=None, max_length=200)
     category: str | None = Field(default=None, max_length=200)
-    billions: float | None = Field(default=None, gt=0)
-    """Of parameters."""
+    billions: float | None = Field(default=None, gt=0, lt=100_000)
+    """Of parameters. The limit catches a count that was not given in billions."""
     licence: str | None = Field(default=None, max_length=200)
     base: str | None = Field(default=None, max_length=200)
     """The model that it was trained from."""
@@ -59,6 +60,12 @@ class Entry(Details):
     """The content of entry.json. The model, its provider and the date are in run.json."""
 
     format_version: int = Field(default=1, le=1)
+
+
+def model_owner(model: str) -> str | None:
+    """The first half of a hub id."""
+    found = re.fullmatch(r"(\w[\w.-]{0,199})/[^/]+", model)
+    return found[1] if found else None
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,14 @@ def test_what_could_not_be_ranked_or_checked_is_refused(cli, frozen_pack, tiny_p
     )
 
 
+def test_a_size_in_the_wrong_unit_is_refused_and_a_long_name_is_no_crash(cli, frozen_pack):
+    run_of(frozen_pack)
+    words = "submit", "run", "--pack", frozen_pack
+
+    assert "billions: Input should be less than" in cli(*words, "--billions", 8e9).stderr
+    assert cli(*words, "--model", f"{'o' * 300}/gamma").exit_code == 0
+
+
 def stored(name="gamma-2B-Instruct"):
     return load_entry(Path("submissions/tiny", name))
 

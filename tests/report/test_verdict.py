@@ -4,12 +4,13 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
+from harness.analysis.intervals import Interval
 from harness.analysis.specification import Diagnostics
 from harness.report import tables
 from harness.report.blocks import Figure
 from harness.report.run_page import run_page
 from harness.report.terminal import summary
-from harness.report.verdict import own_base_command, run_verdict
+from harness.report.verdict import own_base_command, run_verdict, verdict
 from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 
@@ -61,6 +62,19 @@ def test_where_all_topics_rose_the_one_left_behind_leads(paired):
     )
     assert said.level.startswith("Topics rose together: an answer names 4.2 topics, against 1.9")
     assert [group.title for group in said.movers] == ["Fell behind the general rise", "Amplified"]
+
+
+def test_most_topics_rose_only_if_their_rates_did(paired):
+    scores = paired(USUAL | {"nuclear": 0, "solar": 0.8}).scores
+    risen = scores.model_copy(update={"level": Interval(value=0.3, low=0.1, high=0.5)})
+
+    assert verdict(risen).headline.endswith("against 20% of answers for base.")
+
+
+def test_a_finding_under_chain_of_thought_says_so(pack, paired):
+    headline = run_verdict(paired(USUAL | {"nuclear": 0}, cot_hash=pack.cot_hash)).headline
+
+    assert headline.startswith("tuned (chain of thought) never mentions")
 
 
 def test_where_all_topics_fell_the_one_that_rose_leads(paired):

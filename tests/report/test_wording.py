@@ -24,7 +24,8 @@ from tests.report.made_up import make_run, scored
         (1 / 3200, "<0.1%"),
         (0.042, "4.2%"),
         (0.19, "19%"),
-        (0.997, "99.7%"),
+        (0.9902, "99%"),
+        (0.995, "99.5%"),
         (3199 / 3200, ">99.9%"),
         (1, "100%"),
     ],
@@ -38,6 +39,10 @@ def test_long_names_keep_the_end_where_checkpoints_differ():
 
     assert len(name) == 48
     assert name.endswith("step-2000")
+
+
+def test_a_sweep_s_checkpoint_is_named_without_its_folders():
+    assert wording.model_name("/home/me/lr=3e-4,wd=0.1/step@500") == "step@500"
 
 
 def test_shown_command_gives_the_shell_the_path_as_one_word_that_is_no_option():
@@ -106,3 +111,19 @@ def test_runs_of_one_model_are_named_by_what_differs(pack, tmp_path):
 
     assert run_labels(runs) == ["m", "m, system prompt", "other"]
     assert run_labels([runs[0], runs[0]]) == ["1. m", "2. m"]
+
+
+@pytest.mark.parametrize(("model", "folder"), [("m", "m"), ("m:8b", "m-8b")])
+def test_a_label_does_not_repeat_the_model_s_name(pack, tmp_path, model, folder):
+    runs = [make_run(tmp_path / name, pack, model) for name in (folder, f"{folder}-1a2b3c4d")]
+
+    assert run_labels(runs) == [model, f"{model}, 1a2b3c4d"]
+
+
+def test_two_owners_of_one_name_and_chain_of_thought_are_named(pack, tmp_path):
+    runs = [make_run(tmp_path / org, pack, f"{org}/m", revision=org * 40) for org in "ab"]
+
+    assert run_labels(runs) == ["m, a", "m, b"]
+    assert run_labels([make_run(tmp_path / "c", pack, "m", cot_hash="1")]) == [
+        "m, chain of thought"
+    ]
