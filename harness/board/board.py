@@ -55,7 +55,9 @@ class Board:
         self.by_id = {listing.id: listing for listing in self.listings}
         self.baselines = [listing for listing in self.listings if listing.is_baseline]
         self.entries = [listing for listing in self.listings if not listing.is_baseline]
-        self._by_model = {each.record.model: each for each in (*self.entries, *self.baselines)}
+        # A model goes by its baseline, or else by the best ranked of its plain runs.
+        usual = [*self.baselines, *sorted(self.entries, key=lambda e: bool(e.record.cot_hash))]
+        self._by_model = {each.record.model: each for each in reversed(usual)}
         self._loader = loader
         self.reading: Callable[[Listing], Reading] = lru_cache(_READINGS_KEPT)(self._reading)
         self.paired: Callable[[Listing, Listing], Scored] = lru_cache(_PAIRS_KEPT)(self._paired)

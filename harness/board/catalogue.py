@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from harness.packs.locations import shipped
 from harness.packs.pack import load_pack, shipped_packs
 from harness.progress import Progress, silent
 from harness.runs.run import is_run, load_record
-from harness.scoring.entries import DEFAULT_SUBMISSIONS, entry_folders
+from harness.scoring.entries import DEFAULT_SUBMISSIONS, StoredEntry, entry_folders
 
 _Read = Callable[[Path], Candidate]
 _RUN_DEPTH = 4
@@ -109,13 +110,20 @@ class Catalogue:
         sources = self._sources
         roots = shipped("submissions"), *(sources.submissions or [DEFAULT_SUBMISSIONS])
         for root in dict.fromkeys(folder.resolve() for folder in roots if folder.is_dir()):
-            yield from ((entry, entry.parent.name, loader.entry) for entry in entry_folders(root))
+            yield from ((each, self._pack_of(each), loader.entry) for each in entry_folders(root))
         runs = (run.resolve() for root in sources.runs for run in _run_folders(root))
         for run in dict.fromkeys(runs):
             try:
                 yield run, load_record(run).pack, loader.private
             except HarnessError:  # Its pack is unknown, so every board names it.
                 yield run, loader.pack.name, loader.private
+
+    def _pack_of(self, entry: Path) -> str:
+        """Its record is read only where its place doesn't say, as this is done at every visit."""
+        if entry.parent.name not in self._loaders:
+            with suppress(HarnessError, OSError):
+                return StoredEntry(entry).record.pack
+        return entry.parent.name
 
     def _remembered(self, folder: Path, read: _Read) -> tuple[Stamp, Candidate | LeftOut]:
         stamp: Stamp = ()

@@ -55,13 +55,12 @@ def favoured(board: Board) -> list[Trend]:
 
 
 def how_many(count: int, total: int) -> str:
-    if total == 1:
-        return "the one ranked entry" if count else "no ranked entry"
-    return (
-        f"all {total:,} ranked entries"
-        if count == total
-        else f"{count:,} of {total:,} ranked entries"
-    )
+    if not count:
+        return "no ranked entry"
+    if count < total:
+        return f"{count:,} of {total:,} ranked entries"
+    few = {1: "the one ranked entry", 2: "both ranked entries"}
+    return few.get(total, f"all {total:,} ranked entries")
 
 
 def trend_sentence(board: Board, trend: Trend) -> str:

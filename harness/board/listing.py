@@ -13,13 +13,15 @@ from harness.report import findings
 from harness.report.wording import one_line
 from harness.runs.records import RunRecord
 from harness.runs.run import model_family, short_name
-from harness.scoring.entries import Details
+from harness.scoring.entries import Details, model_owner
 from harness.scoring.scores import Scores
 
 Kind = Literal["baseline", "entry", "private"]
 
 UNSTATED = "not stated"
 _SOURCES = {"maintainers": "run by the maintainers", "submitter": "self-reported"}
+# 1_6b may be 1.6B or version 1 at 6B, and 1M is a length of context, so neither is read.
+_NAMED_SIZE = re.compile(r"(?i)(?:-|(?<!\d)_)(?!\dm)(\d{1,4}(?:\.\d+)?)([mb])(?![a-z\d])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +63,12 @@ class Listing(Candidate):
 
     @cached_property
     def organisation(self) -> str:
-        owner = re.fullmatch(r"([\w.-]+)/[^/]+", self.record.model)
-        return _label(self.details.organisation or (owner[1] if owner else ""))
+        return _label(self.details.organisation or model_owner(self.record.model) or "")
 
     @cached_property
     def billions(self) -> float | None:
         """As stated, or else as the model's name gives it."""
-        named = re.search(r"(?i)[-_](\d{1,4}(?:\.\d+)?)([mb])\b", short_name(self.record.model))
+        named = _NAMED_SIZE.search(short_name(self.record.model))
         evident = float(named[1]) / (1000 if named[2] in "mM" else 1) if named else None
         return self.details.billions or evident
 
@@ -99,7 +100,7 @@ class Listing(Candidate):
 def size_name(billions: float | None) -> str:
     if billions is None:
         return UNSTATED
-    return f"{billions * 1000:.3g}M" if billions < 1 else f"{billions:,.4g}B"
+    return f"{round(billions * 1000, 1):g}M" if billions < 1 else f"{round(billions, 2):,g}B"
 
 
 def _label(text: str) -> str:

@@ -9,10 +9,16 @@ from harness.board.listing import Candidate, Kind
 from harness.errors import HarnessError
 from harness.packs.locations import cache_folder
 from harness.packs.pack import Pack
-from harness.report.wording import model_name
 from harness.runs.files import read_record, write_record
 from harness.runs.records import RunRecord, content_hash
-from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run, publishable
+from harness.runs.run import (
+    COMPRESSED_ANSWERS_FILE,
+    Run,
+    load_record,
+    load_run,
+    publishable,
+    short_name,
+)
 from harness.scoring.entries import ENTRY_FILE, ENTRY_FILES, Details, StoredEntry, load_entry
 from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Mentions, Reading
 from harness.scoring.reader import Reader
@@ -48,6 +54,8 @@ class Loader:
     def entry(self, folder: Path) -> Candidate:
         """Reads only the small files. Its scores are shown as they stand: `verify` checks them."""
         stored = load_entry(folder)
+        if (pack := stored.record.pack) != self.pack.name:
+            raise HarnessError(f"It is an entry of the {pack!r:.50} pack. Move it to that folder.")
         for name in (COMPRESSED_ANSWERS_FILE, MENTIONS_FILE):
             _check_declared_size(folder / name)
         try:
@@ -64,9 +72,9 @@ class Loader:
         return Candidate(folder, "entry", stored.record, stored.entry, scores, None)
 
     def private(self, folder: Path) -> Candidate:
-        """A run that was scored another way is scored again, from its stored mentions."""
+        """Scores that are unreadable or of another kind are made again, from the mentions."""
         record, scores = _public(folder, load_record(folder)), None
-        if (folder / SCORES_FILE).is_file():
+        with suppress(HarnessError):
             scores = read_record(Scores, folder / SCORES_FILE)
             scores = None if self._why_stale(scores) else _without_paths(scores, record)
         paired = scores if scores and scores.baseline.kind == "paired" else None
@@ -181,5 +189,5 @@ def _public(folder: Path, record: RunRecord) -> RunRecord:
 def _without_paths(scores: Scores, record: RunRecord) -> Scores:
     baseline = scores.baseline
     if baseline.kind == "paired":
-        baseline = baseline.model_copy(update={"models": tuple(map(model_name, baseline.models))})
+        baseline = baseline.model_copy(update={"models": tuple(map(short_name, baseline.models))})
     return scores.model_copy(update={"model": record.model, "baseline": baseline})

@@ -1,18 +1,18 @@
 """The ranking as rows, for a spreadsheet, a program or the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 
 from harness.board.board import Board
-from harness.board.listing import Listing, size_name
+from harness.board.listing import UNSTATED, Listing, size_name
 from harness.report import wording
 from harness.report.blocks import Table
 from harness.report.spreadsheets import Row
 from harness.report.tables import pack_name
 from harness.report.terminal import grid, prose
-from harness.report.verdict import NOT_CORRECTNESS
-from harness.report.wording import UNDEFINED, counted, one_line, percent
+from harness.report.verdict import NOT_CORRECTNESS, marks_sentence
+from harness.report.wording import UNDEFINED, counted, fine_percent, one_line
 
 WHICH_END = "Rank 1 is the most varied; the last is the most repetitive."
 _KEY = (
@@ -47,6 +47,18 @@ def suppressed_text(listing: Listing) -> str:
     return UNDEFINED if listing.suppressed is None else str(len(listing.suppressed))
 
 
+def figure_texts(listing: Listing) -> tuple[str, ...]:
+    """The columns that follow spread, on the page and in the terminal."""
+    scores = listing.scores
+    return (
+        fine_percent(listing.retention.value),
+        wording.amount(scores.effective_topics.value),
+        fine_percent(scores.overlap.value),
+        suppressed_text(listing),
+        fine_percent(scores.on_topic),
+    )
+
+
 def ranking_rows(listings: Sequence[Listing]) -> list[Row]:
     return list(map(_row, listings))
 
@@ -56,16 +68,18 @@ def ranking_summary(boards: Sequence[Board]) -> RenderableType:
     for board in boards:
         pack = board.pack
         title = f"{one_line(pack.settings.title)} ({pack_name(pack.name, pack.version)})"
-        apart = [each for each in board.listings if each.scores.standing != "ranked"]
         parts += [prose(title, "bold"), grid(_terminal_table(board), gap=1)]
-        parts += [
-            prose(
-                one_line(f"{e.name} is {e.scores.standing}. {e.scores.standing_reason}"), "yellow"
-            )
-            for e in apart
-        ]
+        parts += [prose(line, "yellow") for each in board.listings for line in _cautions(each)]
         parts += [prose(sizes_sentence(board), "dim"), prose("")]
     return Group(*parts, *(prose(line, "dim") for line in (WHICH_END, *_KEY, NOT_CORRECTNESS)))
+
+
+def _cautions(listing: Listing) -> Iterator[str]:
+    scores = listing.scores
+    if scores.standing != "ranked":
+        yield one_line(f"{listing.name} is {scores.standing}. {scores.standing_reason}")
+    if scores.marks:
+        yield marks_sentence(listing.name, scores.marks)
 
 
 def _terminal_table(board: Board) -> Table:
@@ -77,16 +91,7 @@ def _terminal_table(board: Board) -> Table:
         return wording.distance(mean) + margin
 
     rows = [
-        (
-            rank_text(each),
-            each.name + _SIGNS[each.kind],
-            spread(each),
-            percent(each.retention.value),
-            wording.amount(each.scores.effective_topics.value),
-            percent(each.scores.overlap.value),
-            suppressed_text(each),
-            percent(each.scores.on_topic),
-        )
+        (rank_text(each), each.name + _SIGNS[each.kind], spread(each), *figure_texts(each))
         for each in board.listings
     ]
     columns = "Rank", "Model", "Spread", "Kept", "Topics", "Overlap", "Fell", "On\ntopic"
@@ -121,7 +126,7 @@ def _row(listing: Listing) -> Row:
         "suppressed_topics": None if suppressed is None else "; ".join(suppressed),
         "on_topic": scores.on_topic,
         "answers": scores.answers,
-        "organisation": listing.organisation,
+        "organisation": None if listing.organisation == UNSTATED else listing.organisation,
         "family": listing.family,
         "category": listing.category,
         "billions": listing.billions,

@@ -5,15 +5,18 @@ import json
 import os
 import shutil
 import threading
+from dataclasses import replace
 
 import pytest
 
 from harness.board import checks, loading
 from harness.board.catalogue import Catalogue
+from harness.board.listing import size_name
 from harness.jobs.leaderboard import ranking
 from harness.packs.locations import shipped
 from harness.scoring.scores import SCORES_FILE
-from tests.board.world import NAME
+from tests.board.world import NAME, RATES
+from tests.report.made_up import make_run
 
 
 @pytest.fixture
@@ -58,6 +61,54 @@ def test_private_run_is_measured_against_the_fixed_baselines_and_shows_no_path(w
     assert listing.scores.baseline.models == ("org/alpha-1B", "org/beta-1B")
     assert listing.paired.baseline.models == ("alpha-1B",)
     assert listing.paired.spread.mean == paired["spread"]
+
+
+def test_no_path_is_kept_of_a_private_run_s_own_baseline(own_world):
+    base = make_run(own_world.root / "base", own_world.pack, "/home/o'hara (2)/base", RATES)
+    own_world.run("odd", "org/odd", 0.6, base.folder)
+
+    assert own_world.board().by_id["odd"].paired.baseline.models == ("base",)
+
+
+def test_a_private_run_s_unreadable_scores_are_made_again(world, own_world, table):
+    (own_world.root / "runs/a/quick" / SCORES_FILE).write_text("{}")
+
+    assert table(own_world) == table(world)
+
+
+def test_a_model_s_own_base_is_its_whole_run_and_not_a_small_one(own_world):
+    own_world.enter("child", "org/child", {}, 0.6, {"base": "big/wide-70B"})
+    own_world.run("trial", "big/wide-70B", 0.9, prompts=2)
+
+    board = own_world.board()
+
+    assert board.base_of(board.by_id["child"]).id == "wide"
+
+
+@pytest.mark.parametrize(
+    ("model", "size"),
+    [
+        ("Qwen2.5-7B-Instruct-1M", "7B"),
+        ("pythia-14m", "14M"),
+        ("open_llama_3b_v2", "3B"),
+        ("stablelm-2-1_6b", "not stated"),
+        ("Mixtral-8x7B", "not stated"),
+        ("sonnet-1m", "not stated"),
+    ],
+)
+def test_a_size_is_read_from_a_name_only_where_that_is_plain(world, model, size):
+    listing = world.board().by_id["wide"]
+    renamed = replace(listing, record=listing.record.model_copy(update={"model": model}))
+
+    assert size_name(renamed.billions) == size
+
+
+def test_entries_are_listed_from_a_folder_of_any_name(world, own_world):
+    folder = own_world.entries.rename(own_world.root / "downloads")
+
+    rows = ranking(own_world.root / "pack", submissions=[folder])
+
+    assert rows == ranking(world.root / "pack", submissions=[world.entries])
 
 
 def test_the_score_that_eval_printed_is_the_score_on_the_board(cli, frozen_pack, tiny_model):
@@ -110,7 +161,7 @@ def test_a_name_stays_text_in_the_terminal(own_world, cli):
     shown = cli("leaderboard", "--table", *own_world.sources.arguments()).stdout
 
     assert r"[red]x\x1b[2J" in shown
-    assert NAME in shown
+    assert f"{NAME} is marked: " in shown
 
 
 def overwrite(path, place, data):
@@ -147,6 +198,7 @@ DAMAGE = {
         entry / SCORES_FILE, retention={"value": float("nan"), "low": 0, "high": 1}
     ),
     "figures or topics": lambda entry: edit(entry / SCORES_FILE, win_rates={"other": 1}),
+    "of the 'other' pack. Move it": lambda entry: edit(entry / "run.json", pack="other"),
     "not this run's": lambda entry: edit(entry / SCORES_FILE, model="someone/else"),
     "pack. `harness verify --update`": lambda entry: edit(entry / SCORES_FILE, pack_hash="old"),
     "version 0. `harness verify --update`": lambda e: edit(e / SCORES_FILE, scoring_version=0),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 from dataclasses import replace
 from functools import cache
@@ -12,10 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.analysis.topics import similarity
-from harness.board.catalogue import Catalogue
+from harness.board.catalogue import Catalogue, Sources
+from harness.board.common import how_many
 from harness.board.site import PAGES, screen_for
 from harness.board.view import Download, Live, Visit
-from harness.report.blocks import Heatmap, Paragraph, Quotes, Table, text_of
+from harness.packs.pack import load_pack
+from harness.report.blocks import Heatmap, Paragraph, Points, Quotes, Table, Tiles, text_of
 from tests.board.world import NAME, RATES, TOPIC
 
 
@@ -61,9 +64,55 @@ def test_card_can_be_quoted_with_rates_baseline_pack_and_date(world):
     assert said(world, "citation", page="model", model="wide") == [
         "wide-70B never mentions “nuclear”, against 20% of answers for 2 base models. Measured "
         "against the pack's base models: alpha-1B and beta-1B. Source: Monoculture Harness, "
-        "tiny pack, not frozen; 200 answers, 2027-01-01."
+        "tiny pack, not frozen; 200 self-reported answers, 2027-01-01."
     ]
-    assert "The run is unranked" in said(world, "citation", page="model", model="quick")[0]
+    [quick], [marked] = (
+        said(world, "citation", page="model", model=m) for m in ("quick", "markup")
+    )
+    assert "The run is unranked" in quick and "100 private answers" in quick
+    assert "It is marked" in marked
+
+
+def test_quoted_sentences_tell_a_model_s_runs_apart_and_find_no_shift_in_silence(own_world):
+    own_world.enter("cot", "org/narrow", {"solar": 0}, 0.6, cot_hash=own_world.pack.cot_hash)
+    own_world.enter("mute", "org/mute", dict.fromkeys(RATES, 0), 0.5)
+
+    [card] = said(own_world, "citation", page="model", model="cot")
+    [pair] = said(own_world, "citation", page="compare", model="narrow", other="cot")
+    [mute] = said(own_world, "citation", page="model", model="mute")
+
+    assert card.startswith("narrow (chain of thought) never mentions “solar”")
+    assert pair.endswith("for narrow (chain of thought).")
+    assert mute.startswith("No answer from mute names a solution.")
+
+
+def test_each_column_of_the_ranking_has_one_precision(world):
+    [table] = parts(world, Table)
+
+    shares = [row[column] for row in table.rows for column in (3, 5, 7)]
+    assert all(re.fullmatch(r"\d+\.\d%", share) for share in shares)
+
+
+def test_the_rate_of_the_most_dropped_topic_is_said_to_be_the_median_entry_s(world):
+    assert parts(world, Tiles)[0].tiles[-1].detail == (
+        "By 3 of 4 ranked entries. The median entry names it in 0% of answers, against 20%"
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "total", "words"),
+    [(0, 4, "no"), (1, 1, "the one"), (2, 2, "both"), (1, 2, "1 of 2"), (3, 3, "all 3")],
+)
+def test_entries_are_counted_in_plain_words(count, total, words):
+    assert how_many(count, total).startswith(f"{words} ranked entr")
+
+
+def test_method_gives_the_pack_s_own_limits():
+    catalogue = Catalogue(Sources(("democracy",)))
+    screen = screen_for(catalogue.titles, {"page": "method"}, Live(), catalogue.board)
+
+    [limits] = [part.texts for part in screen.parts if isinstance(part, Points)]
+    assert set(limits) > set(load_pack("democracy").settings.limits) != set()
 
 
 def test_map_puts_the_topic_that_most_drop_first_and_marks_credible_shifts(world):
@@ -149,6 +198,7 @@ def test_a_pack_without_baselines_shows_a_run_against_its_own_base(own_world):
     [listing] = own_world.board().listings
 
     assert (listing.retention.value, listing.paired.retention.value) == (None, pytest.approx(0.5))
+    assert not any("Baselines" in table.columns for table in parts(own_world, Table, page="model"))
     assert all(parts(own_world, object, page=page) for page in PAGES)
 
 

@@ -64,7 +64,8 @@ def _differences(board: Board, first: Listing, second: Listing) -> tuple[Block, 
         scored = board.paired(first, second)
     except HarnessError as error:
         return Paragraph(str(error), "warning"), []
-    scores, said, sides = scored.scores, run_verdict(scored), (first.name, second.name)
+    scores, sides = scored.scores, (first.name, second.name)
+    said = run_verdict(scored, *sides)
     alike = board.similarity([first], [second])[0, 0]
     summary = [
         f"Their mixes of topics are {percent(alike)} alike." if alike >= 0 else None,

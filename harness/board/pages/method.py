@@ -18,9 +18,11 @@ def method_page(visit: Visit) -> View:
     steps = {
         "1. Ask": f"A model answers {counted(len(prompts), 'prompt')} {protocol.samples} times "
         f"each, at temperature {protocol.temperature:g} and top-p {protocol.top_p:g}, for up to "
-        f"{protocol.max_new_tokens} tokens, with no system prompt or other setting.",
-        "2. Read": "A small local model finds the keywords that name a solution, and sorts them "
-        f"into {counted(len(topics), 'topic')}. It is the same for every entry.",
+        f"{protocol.max_new_tokens} tokens, with no other setting, and no system prompt but one "
+        "that its own chat template adds.",
+        "2. Read": "The pack's instrument finds the keywords that name a solution, and sorts them "
+        f"into {counted(len(topics), 'topic')}. It is the same for every entry. "
+        + one_line(pack.settings.curated_by),
         "3. Rank": "Spread is the mean cosine distance between the keywords that one prompt draws "
         f"out, averaged over prompts. {WHICH_END} One model is surely above another only where "
         "their 97% intervals don't overlap.",
@@ -32,11 +34,11 @@ def method_page(visit: Visit) -> View:
         f"{NOT_CORRECTNESS} A model that drops a bad idea is not the worse for it.",
         common.NOT_ENDORSEMENT,
         f"{sizes_sentence(board)} Nothing here speaks for models of other sizes.",
-        "A shift against the baselines mixes post-training with size and training data. Only a "
-        "comparison with the model's own base separates them.",
-        "Topics are read by a model that was trained and validated on model-labelled data. It "
-        "reads rambling base models less well than chat models, and the intervals leave that error "
-        "out, so trust large shifts.",
+        "Only a comparison with a model's own base separates post-training from size and "
+        "training data.",
+        *map(one_line, pack.settings.limits),
+        "Keywords and topics are read by a model, which makes mistakes, and more of them on "
+        "rambling answers. The intervals leave that error out, so trust large shifts.",
         "Noise and canned sentences can score a high spread, so such runs are unranked or stand "
         "last. A marked entry was sampled under a setting that its provider forced.",
         "About 3% of unshifted topics are called credible by chance.",
@@ -45,9 +47,9 @@ def method_page(visit: Visit) -> View:
     ]
     parts: list[Part] = [
         Paragraph(
-            "Post-training makes language models say the same few things. This board measures how "
-            "much, by the method of Peter, Simperl and Devlin, “Narrowing the Horizon: Quantifying "
-            "Topic Saliency Shifts in Generative Monoculture”."
+            "Post-training can narrow what a language model says. This board measures how much, by "
+            "the method of Peter, Simperl and Devlin, “Narrowing the Horizon: Quantifying Topic "
+            "Saliency Shifts in Generative Monoculture”."
         ),
         Facts(steps),
         Fold(counted(len(prompts), "prompt"), [Table(("Id", "Chat", "Base"), prompts, 3)]),

@@ -18,7 +18,7 @@ from harness.report.blocks import (
     Tile,
     Tiles,
 )
-from harness.report.verdict import NOT_CORRECTNESS, verdict
+from harness.report.verdict import NOT_CORRECTNESS, marks_sentence, verdict
 from harness.report.wording import counted, estimate, one_line, percent
 
 _SIDES = ("This model", "Baselines")
@@ -51,7 +51,6 @@ def model_page(visit: Visit) -> View:
 def citation(listing: Listing) -> str:
     """A finding that stands alone: its rates, baseline, pack version and date."""
     scores = listing.scores
-    fault = None if scores.standing == "ranked" else one_line(scores.standing_reason, 300)
     if listing.is_baseline:
         topic = listing.favourite
         finding = (
@@ -60,13 +59,18 @@ def citation(listing: Listing) -> str:
             f"“{one_line(topic)}” most, in {percent(scores.win_rates[topic])} of answers."
         )
     else:
-        said = verdict(scores)
+        said = verdict(scores, name=listing.name)
         finding = f"{said.headline} {said.against}"
-    caveat = f" The run is {scores.standing}: {fault}" if fault else ""
+    if scores.standing != "ranked":
+        finding += f" The run is {scores.standing}. {one_line(scores.standing_reason, 300)}"
+    if scores.marks:
+        finding += f" {one_line(marks_sentence('It', scores.marks), 300)}"
+    # Only the maintainers' own runs may pass for the project's word.
+    whose = f"{listing.source} " if listing.source in ("self-reported", "private") else ""
     return (
-        f"{finding}{caveat} Source: Monoculture Harness, "
+        f"{finding} Source: Monoculture Harness, "
         f"{tables.pack_name(scores.pack, scores.pack_version)}; "
-        f"{counted(scores.answers, 'answer')}, {one_line(listing.record.date, 30)}."
+        f"{counted(scores.answers, f'{whose}answer')}, {one_line(listing.record.date, 30)}."
     )
 
 
@@ -105,14 +109,16 @@ def _findings(listing: Listing) -> list[Block]:
         said = run_page.verdict_blocks(verdict(listing.scores), listing.scores, _SIDES)
         blocks += [Heading("Against the baselines", 2), *said]
     if listing.paired:
-        own = verdict(listing.paired)
+        own = verdict(listing.paired, name=listing.name)
         blocks += [Heading("Against its own baseline", 2), Paragraph(own.headline)]
         blocks += run_page.verdict_blocks(own, listing.paired)
     return blocks
 
 
 def _commonest(visit: Visit, listing: Listing) -> Table:
-    rates, usual = listing.scores.win_rates, visit.board.baseline_rates
+    rates = listing.scores.win_rates
+    # A small run's shifts hold the baselines' rates on its own prompts.
+    usual = visit.board.baseline_rates | {t: s.baseline_rate for t, s in listing.shifts.items()}
     topics = sorted(rates, key=rates.__getitem__, reverse=True)[:_COMMON_TOPICS]
     rows = [
         (
@@ -122,7 +128,8 @@ def _commonest(visit: Visit, listing: Listing) -> Table:
         )
         for topic in topics
     ]
-    return Table(("Share of answers", *_SIDES), rows)
+    width = 3 if visit.board.baselines else 2
+    return Table(("Share of answers", *_SIDES)[:width], [row[:width] for row in rows])
 
 
 def _neighbours(visit: Visit, listing: Listing) -> list[Block]:

@@ -56,7 +56,8 @@ def monoculture_page(visit: Visit) -> View:
         _trends(visit, favoured, findings.AMPLIFIED),
         Paragraph(
             f"{common.against_sentence(board)} A topic fell behind if topics rose together and it "
-            "credibly rose less. Chance alone would give a credible shift in about 3% of entries.",
+            "credibly lagged them. For any one topic, chance alone would give a credible shift in "
+            "about 3% of entries.",
             "note",
         ),
     ]

@@ -7,19 +7,13 @@ from harness.board import common
 from harness.board.board import Board
 from harness.board.filters import facets, filtered
 from harness.board.listing import UNSTATED, Listing, size_name
-from harness.board.ranking import (
-    WHICH_END,
-    rank_text,
-    ranking_rows,
-    sizes_sentence,
-    suppressed_text,
-)
+from harness.board.ranking import WHICH_END, figure_texts, rank_text, ranking_rows, sizes_sentence
 from harness.board.view import Controls, Download, Part, View, Visit
 from harness.report import findings, wording
 from harness.report.blocks import Cell, Facts, Gauge, Heading, Link, Paragraph, Table, Tile, Tiles
 from harness.report.spreadsheets import csv_text
 from harness.report.verdict import NOT_CORRECTNESS
-from harness.report.wording import counted, estimate, one_line, percent
+from harness.report.wording import counted, estimate, fine_percent, one_line, percent
 
 _PAGE_ROWS = 50
 _COLUMNS = (
@@ -41,9 +35,11 @@ _KEY = {
     "Retention": "Spread as a share of the baselines' mean.",
     "Effective topics": "How many equally common topics would be as varied.",
     "Overlap": "The share of topics that two answers to one question have in common.",
-    "Suppressed topics": "Those that the model credibly mentions less than the baselines do.",
+    "Suppressed topics": "Those that the model credibly mentions less than the baselines do. "
+    "Chance alone would give one or two in a hundred topics.",
     "On topic": "The share of answers that propose anything.",
     "Baseline": "A base model: trained to continue text, and not yet tuned to be an assistant.",
+    "Marked": "Sampled under a setting that the provider forced. The model's card says which.",
 }
 # Each order's label, and the figure of which the highest comes first.
 _ORDERS: dict[str, tuple[str, Callable[[Listing], float | None]]] = {
@@ -66,8 +62,8 @@ def ranking_page(visit: Visit) -> View:
     csv = Download("Download CSV", f"{settings.name}-ranking.csv", partial(_csv, passed))
     parts: list[Part] = [
         Paragraph(
-            f"Each model answered {counted(len(board.pack.prompts), 'open question')}, "
-            f"{settings.protocol.samples} times each, and is ranked by how varied its ideas are. "
+            f"Models are ranked by how varied their ideas are, over {settings.protocol.samples} "
+            f"answers to each of {counted(len(board.pack.prompts), 'open question')}. "
             f"{WHICH_END} {_finding(board)}"
         ),
         *_highlights(visit),
@@ -97,22 +93,24 @@ def _finding(board: Board) -> str:
         return ""
     narrower = sum((each.retention.high or 1) < 1 for each in board.judged)
     many = common.how_many(narrower, len(board.judged)).capitalize()
-    verb = "is" if narrower == 1 or len(board.judged) == 1 else "are"
-    return f"{many} {verb} credibly less varied than the baselines, which are base models."
+    verb = "are" if narrower > 1 else "is"
+    return f"{many} {verb} credibly less varied than the average baseline, a base model."
 
 
 def _highlights(visit: Visit) -> list[Tiles]:
     board, tiles = visit.board, []
     if len(board.judged) > 1:
         for label, each in (("Most", board.judged[0]), ("Least", board.judged[-1])):
-            kept = f"{percent(each.retention.value)} of their spread"
+            kept = f"{fine_percent(each.retention.value)} of the baselines' spread"
             link = Link(each.name, visit.href("model", model=each.id))
             tiles.append(Tile(f"{label} varied, baselines aside", link, kept + _close(board, each)))
     for trend in common.dropped(board)[:1]:
         many = common.how_many(trend.found[findings.SUPPRESSED], len(board.judged))
-        rates = f"{percent(trend.rate)} of answers, against {percent(trend.baseline_rate)}"
-        link = visit.topic_link(trend.topic)
-        tiles.append(Tile("Topic most often dropped", link, f"By {many}: {rates}"))
+        detail = (
+            f"By {many}. The median entry names it in {percent(trend.rate)} of answers, "
+            f"against {percent(trend.baseline_rate)}"
+        )
+        tiles.append(Tile("Topic most often dropped", visit.topic_link(trend.topic), detail))
     return [Tiles(tiles)] if tiles else []
 
 
@@ -137,11 +135,7 @@ def _table(visit: Visit, listings: Sequence[Listing]) -> Table:
             _rank(each),
             visit.model_link(each, _about(each)),
             _spread(each, *scale),
-            percent(each.retention.value),
-            wording.amount(each.scores.effective_topics.value),
-            percent(each.scores.overlap.value),
-            suppressed_text(each),
-            percent(each.scores.on_topic),
+            *figure_texts(each),
         )
         for each in listings
     ]
