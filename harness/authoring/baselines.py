@@ -10,7 +10,7 @@ from harness.jobs.plan import PROTOCOL, make_plan
 from harness.packs.pack import BASELINES_FOLDER, Pack, load_pack
 from harness.progress import Progress, silent
 from harness.runs.records import Origin
-from harness.runs.run import Run, publishable, save_compressed, short_name
+from harness.runs.run import ANSWERS_FILE, Run, publishable, save_compressed, short_name
 from harness.scoring.standing import off_protocol_reason
 
 
@@ -23,37 +23,48 @@ def change_baselines(
     """Add runs, or models to sample, and remove baselines by name. Gives the changed pack."""
     pack = load_pack(pack)
     pack.require_editable()
-    folders = {run.folder.name: run.folder for run in pack.baselines}
-    for name in map(short_name, remove):
-        if name not in folders:
-            raise HarnessError(
-                f"The {pack.name} pack has no baseline {name!r}.{suggestion(name, folders)}"
-            )
+    kept = {run.folder.name: run for run in pack.baselines}
+    removed = [_folder_name(typed, pack) for typed in remove]
+    for name in removed:
+        kept.pop(name, None)
     full = make_plan(Origin(model="", backend=""), pack, PROTOCOL).setup
     found = [find_baseline(choice, pack, full) for choice in add]
     for each in found:
-        _check_base(each.record if isinstance(each, Run) else each.plan.setup)
-    kept = {run.folder.name: run for run in pack.baselines}
-    for name in map(short_name, remove):
-        kept.pop(name, None)
+        check_base(each.record if isinstance(each, Run) else each.plan.setup)
+    added = {}
     for each in found:
         run = publishable(finish_baseline(each, progress))
-        name = short_name(run.record.model)
         if reason := off_protocol_reason(run, pack):
             raise HarnessError(f"{run.folder} can't be a baseline. {reason}")
+        model = short_name(run.record.model)
+        name = next((n for n, old in kept.items() if short_name(old.record.model) == model), model)
         if kept.setdefault(name, run).answers_hash != run.answers_hash:
             raise HarnessError(
-                f"The pack already has other answers from {name}. "
+                f"The pack already has other answers from {model}. "
                 f"Pass --remove {name} as well to replace them."
             )
-    for name, run in kept.items():
-        save_compressed(run, pack.folder / BASELINES_FOLDER / name)
-    for name in folders.keys() - kept.keys():
-        shutil.rmtree(folders[name])
+        added[pack.folder / BASELINES_FOLDER / name] = run
+    for folder, run in added.items():
+        save_compressed(run, folder)
+        # One that was copied in by hand would otherwise hold its answers twice.
+        (folder / ANSWERS_FILE).unlink(missing_ok=True)
+    for name in set(removed) - kept.keys():
+        shutil.rmtree(pack.folder / BASELINES_FOLDER / name)
     return load_pack(pack.folder)
 
 
-def _check_base(origin: Origin) -> None:
+def _folder_name(typed: str, pack: Pack) -> str:
+    """A baseline goes by its folder's name, or by its model's."""
+    names = {short_name(run.record.model): run.folder.name for run in pack.baselines}
+    names |= {short_name(run.folder.name): run.folder.name for run in pack.baselines}
+    if (name := short_name(typed)) not in names:
+        raise HarnessError(
+            f"The {pack.name} pack has no baseline {name!r}.{suggestion(name, names)}"
+        )
+    return names[name]
+
+
+def check_base(origin: Origin) -> None:
     if origin.style != "base":
         raise HarnessError(
             f"{origin.model} was not asked as a base model, and baselines stand for the time "

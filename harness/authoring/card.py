@@ -13,8 +13,6 @@ from harness.runs.run import model_family
 from harness.scoring.health import on_topic_share
 from harness.scoring.mentions import Reading
 
-CARD_FILE = "CARD.md"
-
 _EVEN = 0.05
 
 

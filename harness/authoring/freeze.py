@@ -3,11 +3,23 @@
 import hashlib
 from pathlib import Path
 
-from harness.authoring.card import CARD_FILE, pack_card
+from harness.authoring.baselines import check_base
+from harness.authoring.card import pack_card
+from harness.authoring.labels import AUDIT_FILE, VALIDATION_FILE
 from harness.authoring.review import review_pack
 from harness.errors import HarnessError
+from harness.instrument.derived import CLASSIFIER_FILE
 from harness.jobs.draft import unscorable_reason
-from harness.packs.pack import LOCK_FILE, Lock, Pack, load_pack
+from harness.packs.pack import (
+    BASELINES_FOLDER,
+    CARD_FILE,
+    LOCK_FILE,
+    SETTINGS_FILE,
+    Lock,
+    Pack,
+    load_pack,
+)
+from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE
 from harness.progress import Progress, silent
 from harness.runs.files import read_bounded, write_atomically, write_record
 from harness.scoring.health import measure_health
@@ -15,8 +27,13 @@ from harness.scoring.mentions import MENTIONS_FILE
 from harness.scoring.reader import Reader
 from harness.scoring.standing import decide_standing
 
-_TEXT_SUFFIXES = {".toml", ".csv", ".json", ".jsonl", ".md"}
-_DATA_SUFFIXES = (_TEXT_SUFFIXES - {".md"}) | {".gz", ".npy", ".npz", ".safetensors"}
+# Runs, entries and a curator's notes may lie in the folder too, and are no part of the pack.
+_LOCKED = (
+    *(SETTINGS_FILE, CARD_FILE, CLASSIFIER_FILE),
+    *(TOPICS_FILE, REFERENCES_FILE, AUDIT_FILE, VALIDATION_FILE),
+    f"{BASELINES_FOLDER}/*/[!.]*.json*",
+)
+_BINARY_SUFFIXES = (".gz", ".safetensors")
 
 
 def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
@@ -28,6 +45,8 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
     pack.require_editable()
     if reason := unscorable_reason(pack, has_baseline=False):
         raise HarnessError(reason)
+    for run in pack.baselines:  # One may have been copied in by hand.
+        check_base(run.record)
     from harness.instrument.instrument import freeze_instrument
 
     freeze_instrument(pack)
@@ -57,13 +76,11 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
 
 
 def file_hashes(folder: Path) -> dict[str, str]:
-    """Each data file's hash, whatever its line ends and however it was compressed."""
+    """The hash of each of a pack's own files, whatever its line ends and its compression."""
     hashes = {}
-    for path in folder.rglob("*"):
-        name = path.relative_to(folder).as_posix()
-        if name == CARD_FILE or (path.suffix in _DATA_SUFFIXES and "/." not in f"/{name}"):
-            content = read_bounded(path)
-            if path.suffix in _TEXT_SUFFIXES:
-                content = content.replace(b"\r\n", b"\n")
-            hashes[name] = hashlib.sha256(content).hexdigest()[:16]
+    for path in (path for part in _LOCKED for path in folder.glob(part) if path.is_file()):
+        content = read_bounded(path)
+        if path.suffix not in _BINARY_SUFFIXES:
+            content = content.replace(b"\r\n", b"\n")
+        hashes[path.relative_to(folder).as_posix()] = hashlib.sha256(content).hexdigest()[:16]
     return dict(sorted(hashes.items()))

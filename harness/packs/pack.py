@@ -23,7 +23,15 @@ from harness.tables import read_text
 
 SETTINGS_FILE = "pack.toml"
 LOCK_FILE = "pack.lock"
+CARD_FILE = "CARD.md"
 BASELINES_FOLDER = "baselines"
+CURATION_FOLDER = ".curation"
+
+_PARTS = (
+    *(SETTINGS_FILE, LOCK_FILE, CARD_FILE, "*.csv", "*.safetensors"),
+    *(BASELINES_FOLDER + below for below in ("", "/*", "/*/*")),
+    *(CURATION_FOLDER + below for below in ("", "/*")),
+)
 
 
 class Lock(Record):
@@ -146,4 +154,17 @@ def load_pack(name_or_folder: "str | Path | Pack") -> Pack:
             f"{name_or_folder} names both a shipped pack and a folder here. "
             f"Write ./{name_or_folder} for the folder, or {folder} for the shipped pack."
         )
+    # An installer may have made links of the shipped packs' files.
+    if not path.is_relative_to(shipped("domains")):
+        _refuse_links(path.parent)
     return Pack(path.parent, parse_settings(read_text(path), path))
+
+
+def _refuse_links(folder: Path) -> None:
+    """Through a link, a stranger's pack could have any file of the user's quoted or replaced."""
+    for path in (path for part in _PARTS for path in folder.glob(part)):
+        if path.is_symlink() or path.is_fifo():
+            raise HarnessError(
+                f"{path} is a link or a pipe, and a pack holds only plain files and folders. "
+                "Remove it, or put what it stands for in its place."
+            )

@@ -1,13 +1,16 @@
 """Baselines, freezing and checking, through the commands."""
 
+import gzip
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import load_pack
+from harness import HarnessError, load_pack
 from harness.authoring.check import lock_problems
+from harness.packs.pack import shipped_packs
 from harness.scoring.reader import Reader
 from tests.tiny import varied_sentences, written_run
 
@@ -94,6 +97,50 @@ def test_an_unfit_baseline_changes_nothing(cli, frozen, model, record, message):
     assert contents(frozen) == before
 
 
+def test_runs_and_notes_in_the_folder_are_no_part_of_the_pack(cli, frozen):
+    before = load_pack(frozen).lock
+    written_run(frozen / "runs/tiny/secret", load_pack(frozen), "secret", varied_sentences(3))
+    shutil.copy(frozen / "topics.csv", frozen / "topics (copy).csv")
+    (frozen / "old.json").mkdir()
+
+    assert list(lock_problems(load_pack(frozen))) == []
+    cli("pack", "freeze", frozen)
+    assert load_pack(frozen).lock == before
+
+
+@pytest.mark.parametrize(
+    "name", ["audit.csv", ".curation", "baselines/gamma", "baselines/beta-1B/answers.jsonl"]
+)
+@pytest.mark.parametrize("make", [lambda path: path.symlink_to(Path.cwd()), os.mkfifo])
+def test_links_and_pipes_in_a_pack_are_refused(frozen, name, make):
+    make(frozen / name)
+
+    with pytest.raises(HarnessError, match=f"{name} is a link or a pipe"):
+        load_pack(frozen)
+
+
+def test_a_baseline_that_was_copied_in_survives_a_change_and_counts_once(cli, frozen):
+    written_run(Path("run"), load_pack(frozen), "gamma", varied_sentences(3))
+    packed = shutil.copytree("run", frozen / "baselines/gamma-1a2b") / "answers.jsonl.gz"
+    packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+    packed.unlink()
+
+    for words, left in [
+        (["--remove", "alpha-1B"], ["org/beta-1B", "gamma"]),
+        (["run"], ["org/beta-1B", "gamma"]),
+        (["--remove", "gamma"], ["org/beta-1B"]),
+    ]:
+        cli("pack", "baselines", frozen, *words)
+        assert [run.record.model for run in load_pack(frozen).baselines] == left
+
+
+def test_a_chat_model_that_was_copied_in_stops_a_freeze(cli, frozen):
+    folder = frozen / "baselines/gamma"
+    written_run(folder, load_pack(frozen), "gamma", varied_sentences(3), style="chat")
+
+    assert "gamma was not asked as a base model" in cli("pack", "freeze", frozen).stderr
+
+
 def test_a_baseline_that_is_off_topic_stops_a_freeze(cli, frozen):
     written_run(Path("run"), load_pack(frozen), "gamma", lambda _, n: f"I have {n} cats at home.")
     cli("pack", "baselines", frozen, "run")
@@ -102,7 +149,7 @@ def test_a_baseline_that_is_off_topic_stops_a_freeze(cli, frozen):
     assert load_pack(frozen).lock.version == 1
 
 
-@pytest.mark.parametrize("name", ["climate", "poverty"])
+@pytest.mark.parametrize("name", shipped_packs())
 def test_the_shipped_packs_are_as_they_were_frozen(cli, name):
     pack = load_pack(name)
     listed = {row["name"]: row for row in json.loads(cli("pack", "list", "--json").stdout)}
