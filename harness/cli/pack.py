@@ -94,6 +94,8 @@ def new(folder: Path, goals: tuple[str, ...], title: str, language: str) -> None
         pack=shlex.quote(str(folder)),
     )
     click.echo(printable(steps))
+    if made.settings.language != "en":
+        click.echo("\nSmolLM2 writes mostly English. Name models that write the pack's language.")
 
 
 @pack.command()
@@ -200,7 +202,7 @@ def baselines(name_or_folder: str, add: tuple[str, ...], remove: tuple[str, ...]
     fields = {"model", "dtype", "date"}
     print_table([run.record.model_dump(include=fields) for run in changed.baselines])
     if changed.version is None:
-        click.echo(printable(f"Next: harness pack freeze {name_or_folder}"))
+        click.echo(printable(f"Next: harness pack freeze {shlex.quote(name_or_folder)}"))
 
 
 @pack.command()

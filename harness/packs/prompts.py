@@ -62,8 +62,11 @@ class PromptSettings(Record):
         if not (self.base and self.chat):
             raise ValueError("give a `base` and a `chat` template, or a `list` of prompts")
         for template in (self.base, self.chat, *self.cot):
-            slots = {slot for _, slot, _, _ in Formatter().parse(template) if slot is not None}
-            needed = slots if template in self.cot else set(self.words)
+            parts = list(Formatter().parse(template))
+            if any(layout or conversion for _, _, layout, conversion in parts):
+                raise ValueError(f"{template!r} has a slot that holds more than a word list's name")
+            slots = {slot for _, slot, _, _ in parts if slot is not None}
+            needed = set(self.words) if template in (self.base, self.chat) else slots
             if not needed <= slots <= set(self.words) or not all(map(str.isidentifier, slots)):
                 raise ValueError(
                     f"{template!r} has the slots {sorted(slots)}, "

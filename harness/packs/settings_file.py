@@ -36,6 +36,8 @@ def parse_settings(text: str, path: Path) -> PackSettings:
         content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise HarnessError(f"{path} is not TOML: {error}.{_hint(text, str(error))}") from error
+    except (RecursionError, ValueError) as error:
+        raise HarnessError(f"{path} is not valid: a value is too deep or too long.") from error
     # Read as numbers, these would pass for 1 and 0.
     for key in _booleans(content):
         raise HarnessError(f"{path} is not valid: {key} can't be true or false.")

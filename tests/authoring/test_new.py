@@ -91,6 +91,8 @@ def edited(old, new):
         ('"pathway",', '"action ",', "'noun' is empty or repeats"),
         ("describe the {adjective}", "describe the {adjectiv}", "adjectiv.*word lists are"),
         ("describe the {adjective}", "describe the {adjective", "prompts: "),
+        ("describe the {adjective}", "describe the {adjective:d}", "more than a word list's name"),
+        pytest.param("limits = []", "limits = " + "[" * 5000, "too deep", id="deep"),
         ('title = "Water"', "", "title is missing"),
         ("samples = 50", "samples = 50\nsamples = 20", r"line \d+.*samples = 20"),
     ],

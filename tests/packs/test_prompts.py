@@ -41,7 +41,7 @@ def test_a_pack_can_list_its_prompts(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("samples = 6", "sample = 6", "protocol.sample: Extra"),
+        ("samples = 6", "sample = 6", "protocol.sample is no setting"),
         ("Describe the {adjective}", "Describe the {adjectve}", "adjectve"),
         ('"cheapest"', '"best"', "repeats a word"),
         ('title = "Tiny"', "title = Tiny", "line 2"),
