@@ -26,7 +26,7 @@ class Row:
     where: str
     """The file and line, for messages."""
     cells: dict[str, Any]
-    """Keyed by column names in lower case, with underscores for spaces."""
+    """Keyed by column names in lower case, with underscores for spaces, or else as column_3."""
 
 
 def guarded(text: str) -> str:
@@ -92,7 +92,9 @@ def _reader(lines: Sequence[str], delimiter: str, *, strict: bool = False) -> An
 def _csv_rows(
     path: Path, lines: list[str], skipped: int, delimiter: str, header: list[str]
 ) -> Iterator[Row]:
-    _refuse_repeats(header, f"{path}, line {skipped + 1}")
+    named = max(place for place, name in enumerate(header, 1) if name)
+    columns = [name or f"column_{place}" for place, name in enumerate(header[:named], 1)]
+    _refuse_repeats(columns, f"{path}, line {skipped + 1}")
     reader = _reader(lines[skipped + 1 :], delimiter, strict=True)
     while True:
         where = f"{path}, line {skipped + 2 + reader.line_num}"
@@ -107,13 +109,12 @@ def _csv_rows(
             return
         if not "".join(cells).strip() or [_column_name(cell) for cell in cells] == header:
             continue
-        named = len(header) - next(i for i, name in enumerate(reversed(header)) if name)
         if "".join(cells[named:]).strip() or len(cells) < named:
             raise HarnessError(
                 f"{where} has {len(cells)} cells, and the header has {named}. "
                 f"Give every column a cell, and quote any that holds {delimiter!r}."
             )
-        yield Row(where, dict(zip(header, cells, strict=False)))
+        yield Row(where, dict(zip(columns, cells, strict=False)))
 
 
 def _json_rows(path: Path, text: str) -> Iterator[Row]:

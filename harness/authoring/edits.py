@@ -1,9 +1,10 @@
 """A curator's changes. Each is saved at once, and the validation set follows it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from textwrap import shorten
 
 from harness.authoring.labels import check_said, parsed_keywords, written_keywords
-from harness.authoring.sheets import Sheets, editing
+from harness.authoring.sheets import Cells, Sheets, editing
 from harness.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, normal_form
@@ -45,29 +46,34 @@ def move_keywords(pack: Pack, keywords: Collection[str], label: str) -> None:
 
 def label_keyword(pack: Pack, keyword: str, label: str, labeller: str) -> None:
     with editing(pack, f"Audit {keyword}") as sheets:
-        said = {"topic": Labels(sheets.topics).find(label, keyword), "labeller": _named(labeller)}
-        for row in sheets.audit:
-            row |= said if row["keyword"] == keyword else {}
+        rows = [row for row in sheets.audit if row["keyword"] == keyword]
+        _label(rows, "topic", Labels(sheets.topics).find(label, keyword), labeller)
 
 
 def label_answer(pack: Pack, text: str, keywords: Mapping[str, str], labeller: str) -> None:
     """`keywords` gives each keyword of the answer its topic."""
-    with editing(pack, "Label an answer") as sheets:
+    with editing(pack, f"Label “{shorten(text, 50, placeholder='…')}”") as sheets:
         for keyword in keywords:
             check_said(keyword, text, "Not saved")
             if set(keyword) & set(";>"):
                 raise HarnessError(f"Not saved: a keyword can't hold ; or >, as {keyword!r} does.")
         written = written_keywords(keywords.items())
         pairs = parsed_keywords(written, Labels(sheets.topics), "Not saved")
-        said = {"keywords": written_keywords(pairs), "labeller": _named(labeller)}
-        for row in sheets.answers:
-            row |= said if row["text"] == text else {}
+        rows = [row for row in sheets.answers if row["text"] == text]
+        _label(rows, "keywords", written_keywords(pairs), labeller)
 
 
-def _named(labeller: str) -> str:
-    if not labeller.strip():
+def _label(rows: list[Cells], column: str, label: str, labeller: str) -> None:
+    """The rows may have changed since they were shown, in another tab or in a spreadsheet."""
+    if not (labeller := labeller.strip()):
         raise HarnessError("Say who is labelling first. The pack's card names them.")
-    return labeller.strip()
+    if not rows:
+        raise HarnessError("Not saved: that row has been edited or removed meanwhile.")
+    own = [row for row in rows if not row[column] or row["labeller"].strip() == labeller]
+    if not own:
+        raise HarnessError(f"Not saved: {rows[0]['labeller']} has labelled that row meanwhile.")
+    for row in own:
+        row |= {column: label, "labeller": labeller}
 
 
 def _topic(sheets: Sheets, typed: str) -> str:
@@ -81,8 +87,6 @@ def _define(sheets: Sheets, name: str, definition: str, row: dict[str, str]) -> 
     name, definition = " ".join(name.split()), " ".join(definition.split())
     if not (name and definition):
         raise HarnessError("A topic needs a name and a definition.")
-    if ";" in name:
-        raise HarnessError("A topic's name can't hold a semicolon, which parts labels.")
     if taken := Labels(sheets.topics).spellings.get(normal_form(name)):
         raise HarnessError(f"{taken} exists already. Merge into it, or choose another name.")
     sheets.topics[name] = row | {"topic": name, "definition": definition}

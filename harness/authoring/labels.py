@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from harness.errors import HarnessError
 from harness.packs.pack import Pack
-from harness.packs.taxonomy import NO_TOPIC, Labels, cell, filled, normal_form
+from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, cell, filled, normal_form
 from harness.runs.files import explain
 from harness.runs.records import Record
 from harness.tables import Row, read_table, unguarded
@@ -70,7 +70,7 @@ def check_said(keyword: str, text: str, where: str) -> None:
 def read_validation(pack: Pack) -> list[LabelledAnswer]:
     """The answers that have been labelled so far."""
     known, answers = Labels(pack.topics), []
-    for row in labelled_rows(pack.folder / VALIDATION_FILE, "text", "keywords"):
+    for row in _labelled_rows(pack.folder / VALIDATION_FILE, "text", "keywords"):
         text, keywords = unguarded(str(row.cells["text"])), []
         for keyword, topic in parsed_keywords(cell(row, "keywords"), known, row.where):
             check_said(keyword, text, row.where)
@@ -90,16 +90,19 @@ def read_validation(pack: Pack) -> list[LabelledAnswer]:
 def read_audit(pack: Pack) -> list[AuditedKeyword]:
     """The keywords that have been labelled so far."""
     known = Labels(pack.topics)
-    return [
+    audited = [
         AuditedKeyword(
             keyword=normal_form(filled(row, "keyword")),
             topic=known.find(cell(row, "topic"), row.where),
             labeller=filled(row, "labeller"),
         )
-        for row in labelled_rows(pack.folder / AUDIT_FILE, "keyword", "topic")
+        for row in _labelled_rows(pack.folder / AUDIT_FILE, "keyword", "topic")
     ]
+    return [each for each in audited if each.topic != UNSORTED]
 
 
-def labelled_rows(path: Path, shown: str, label: str) -> list[Row]:
+def _labelled_rows(path: Path, shown: str, label: str) -> list[Row]:
     rows = read_table(path, (shown, label, "labeller")) if path.exists() else []
+    for row in rows:
+        cell(row, shown)  # Refuses what a spreadsheet has spoilt, before anyone labels it.
     return [row for row in rows if cell(row, label)]

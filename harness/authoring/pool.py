@@ -9,11 +9,13 @@ from typing import TypeVar
 
 from harness.errors import HarnessError
 from harness.jobs.baseline import stored_records
+from harness.packs.languages import check_answers
 from harness.packs.pack import Pack
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run
 from harness.scoring.mentions import Mention, Reading
+from harness.scoring.reader import Reader
 
 Drawn = TypeVar("Drawn", bound=Hashable)
 
@@ -21,26 +23,32 @@ _HELD_OUT_EVERY = 8
 
 
 def stored_runs(pack: Pack) -> list[Run]:
-    """Each model's largest finished run on the pack's present prompts."""
+    """Each model's largest finished run on the pack's present prompts, and in its language."""
     runs = []
     for folder, record in stored_records(pack):
         if record.prompt_hash == pack.prompt_hash:
             with suppress(HarnessError):
-                runs.append(load_run(folder))
+                runs.append(_suited(load_run(folder), pack))
     by_size = sorted((run for run in runs if run.finished), key=lambda run: run.planned)
     return list({(run.record.model, run.record.style): run for run in by_size}.values())
 
 
 def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
     """The named runs or else the stored ones, in an order that doesn't depend on their folders."""
-    runs = [load_run(Path(folder).expanduser()) for folder in named] or stored_runs(pack)
-    if not runs:
+    runs = [_suited(load_run(Path(folder).expanduser()), pack) for folder in named]
+    if not (runs := runs or stored_runs(pack)):
         raise HarnessError(
-            f"{DEFAULT_ROOT / pack.name} has no finished run on the pack's present prompts. "
-            f"Make one "
-            f"with `harness eval --pack {pack.folder} --model M`, or name the folders of runs."
+            f"{DEFAULT_ROOT / pack.name} has no finished run on the pack's present prompts and in "
+            f"its language. Make one with `harness eval --pack {pack.folder} --model M`, or name "
+            "the folders of runs."
         )
     return sorted(runs, key=lambda run: (run.record.model, run.answers_hash))
+
+
+def _suited(run: Run, pack: Pack) -> Run:
+    Reader(pack).check_prompts(run)
+    check_answers(pack.settings, [answer.text for answer in run.answers], run.record.model)
+    return run
 
 
 def held_out(text: str) -> bool:

@@ -1,21 +1,24 @@
 """A pack's curation tables, changed on disk one undoable step at a time."""
 
-from collections.abc import Iterator
+import csv
+import io
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from filelock import FileLock
 
 from harness.authoring.labels import AUDIT_FILE, VALIDATION_FILE, read_audit, read_validation
 from harness.errors import HarnessError
-from harness.packs.pack import Pack
+from harness.packs.pack import CURATION_FOLDER, Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
-from harness.report.spreadsheets import csv_text
-from harness.runs.files import read_bounded, read_record, write_atomically, write_record
+from harness.runs.files import read_bounded, read_record, write_atomically, write_together
 from harness.runs.records import Record
-from harness.tables import Row, read_table, unguarded
+from harness.tables import Row, guarded, read_table, unguarded
 
 Cells = dict[str, str]
 Table = Literal["topics.csv", "references.csv", "audit.csv", "validation.csv"]
@@ -26,6 +29,7 @@ _COLUMNS = {
     AUDIT_FILE: ("keyword", "topic", "labeller"),
     VALIDATION_FILE: ("text", "keywords", "labeller"),
 }
+_STEP = ".step.json.gz"
 _STEPS_KEPT = 200
 # Without it, Excel reads UTF-8 as another encoding and saves the damage.
 _BYTE_ORDER_MARK = "\ufeff"
@@ -58,8 +62,7 @@ class Step(Record):
 
 def read_sheets(pack: Pack) -> Sheets:
     """The tables as they are on disk now. A mistake in any of them is named by its line."""
-    pack = Pack(pack.folder, pack.settings)
-    _ = pack.references, read_audit(pack), read_validation(pack)
+    pack = _checked(pack)
     topics, references, audit, answers = (_rows(pack.folder / name) for name in _COLUMNS)
     known = Labels(pack.topics)
     for row in references + audit:
@@ -89,13 +92,11 @@ def editing(pack: Pack, description: str) -> Iterator[Sheets]:
         step = Step.model_validate({"description": description, "before": old, "after": changed})
         steps = _steps(pack)
         number = int(steps[-1].name.partition(".")[0]) + 1 if steps else 1
-        path = workspace(pack) / f"{number:06}.step.json.gz"
-        write_record(path, step)
-        try:
-            _replace_together(pack, dict(step.after))
-        except OSError:
-            path.unlink()
-            raise
+        _require_readable(pack, step.after, "Not saved")
+        # The step goes first, so that undo can mend tables of which only some could be replaced.
+        write_together(
+            pack.folder, [(f"{CURATION_FOLDER}/{number:06}{_STEP}", step), *changed.items()]
+        )
         for forgotten in steps[:-_STEPS_KEPT]:
             forgotten.unlink()
 
@@ -105,28 +106,34 @@ def last_change(pack: Pack) -> str | None:
     return read_record(Step, steps[-1]).description if steps else None
 
 
-def undo(pack: Pack) -> str:
-    """Take back the last step, and give its description."""
+def undo(pack: Pack, expected: str | None = None) -> str:
+    """Take back the last step, if it has the expected description, and give that."""
     with FileLock(workspace(pack) / "lock"):
         steps = _steps(pack)
         if not steps:
             raise HarnessError("There is nothing to undo.")
         step = read_record(Step, steps[-1])
-        for name, text in step.after.items():
-            if _saved(pack.folder / name) not in (text, step.before[name]):
+        if expected not in (None, step.description):
+            raise HarnessError(
+                f"Not undone, as the last change is now another: {step.description}."
+            )
+        for name, text in step.before.items():
+            if _saved(pack.folder / name) not in (text, step.after.get(name)):
                 raise HarnessError(
                     f"{name} was edited elsewhere after that change, and undoing would lose the "
                     "edit. Make the opposite change instead."
                 )
-        _replace_together(pack, step.before)
-        steps[-1].unlink()
+        _require_readable(pack, step.before, "Not undone")
+        write_together(
+            pack.folder, [*step.before.items(), (f"{CURATION_FOLDER}/{steps[-1].name}", None)]
+        )
     return step.description
 
 
 def workspace(pack: Pack) -> Path:
     """A hidden folder for the undo steps and the map, which git and the lock leave out."""
     pack.require_editable()
-    folder = pack.folder / ".curation"
+    folder = pack.folder / CURATION_FOLDER
     if not (folder / ".gitignore").exists():
         folder.mkdir(exist_ok=True)
         write_atomically(folder / ".gitignore", "*\n")
@@ -134,29 +141,38 @@ def workspace(pack: Pack) -> Path:
 
 
 def _steps(pack: Pack) -> list[Path]:
-    return sorted(workspace(pack).glob("*.step.json.gz"))
+    return sorted(workspace(pack).glob("[0-9]" * 6 + _STEP))
 
 
 def _saved(path: Path) -> str | None:
-    return read_bounded(path).decode() if path.exists() else None
+    # A spreadsheet may have saved it in another encoding, which makes it unlike any step's.
+    return read_bounded(path).decode(errors="replace") if path.exists() else None
 
 
-def _replace_together(pack: Pack, texts: dict[Table, str | None]) -> None:
-    """All are written before any is put in place, so a full disk leaves the tables in step."""
-    staged = workspace(pack)
-    for name, text in texts.items():
-        if text is not None:
-            write_atomically(staged / name, text)
-    for name, text in texts.items():
-        if text is None:
-            (pack.folder / name).unlink(missing_ok=True)
-        else:
-            (staged / name).replace(pack.folder / name)
+def _checked(pack: Pack) -> Pack:
+    """The pack as it is on disk now."""
+    pack = Pack(pack.folder, pack.settings)
+    _ = pack.references, read_audit(pack), read_validation(pack)
+    return pack
+
+
+def _require_readable(pack: Pack, changed: Mapping[Table, str | None], refusal: str) -> None:
+    """Tries a change on a copy, as tables with a mistake would lock the curator out of the page."""
+    texts = {name: _saved(pack.folder / name) for name in _COLUMNS} | dict(changed.items())
+    with TemporaryDirectory() as trial:
+        for name, text in texts.items():
+            if text is not None:
+                Path(trial, name).write_bytes(text.encode())
+        try:
+            _checked(Pack(Path(trial), pack.settings))
+        except HarnessError as error:
+            fault = str(error).replace(f"{trial}{os.sep}", "")
+            raise HarnessError(f"{refusal}, as it would leave a mistake: {fault}") from error
 
 
 def _rows(path: Path) -> list[Cells]:
     rows = read_table(path, _COLUMNS[path.name]) if path.exists() else []
-    return [{name: _text(row, name) for name in row.cells if name} for row in rows]
+    return [{unguarded(name): _text(row, name) for name in row.cells} for row in rows]
 
 
 def _text(row: Row, column: str) -> str:
@@ -166,5 +182,9 @@ def _text(row: Row, column: str) -> str:
 
 def _csv(rows: list[Cells], first: tuple[str, ...]) -> str:
     columns = dict.fromkeys([*first, *(name for row in rows for name in row)])
-    filled = csv_text([{name: row.get(name, "") for name in columns} for row in rows])
-    return _BYTE_ORDER_MARK + (filled or ",".join(columns) + "\n")
+    lines = [columns, *([row.get(name, "") for name in columns] for row in rows)]
+    file = io.StringIO()
+    # Quoted, so that a semicolon starts no new cell where that is the spreadsheet's delimiter.
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerows(map(guarded, line) for line in lines)
+    return _BYTE_ORDER_MARK + file.getvalue()

@@ -20,7 +20,8 @@ SPECIAL_LABELS = (UNSORTED, NO_TOPIC, NOT_A_SOLUTION)
 # The classifier's memory grows with the square of this.
 MAX_REFERENCES = 30_000
 
-_FORMULA_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|N/A|DIV/0!|ERROR!)|Err:5\d\d")
+# A spreadsheet writes these in its own language: #NAME?, #¿NOMBRE?, #WERT!
+_FORMULA_ERROR = re.compile(r"#[¿¡]?[A-Z/0Ú]+[?!]|#N/[AD]|Err:5\d\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,11 @@ def read_topics(folder: Path) -> dict[str, str]:
         topic = filled(row, "topic")
         if normal_form(topic) in taken:
             raise HarnessError(f"{row.where} repeats the topic {topic!r}. Remove or rename one.")
+        if ";" in topic:
+            raise HarnessError(
+                f"{row.where}: the topic {topic!r} can't hold a semicolon, which parts the labels "
+                "of an answer. Rename it."
+            )
         taken.add(normal_form(topic))
         topics[topic] = filled(row, "definition")
     return dict(sorted(topics.items()))

@@ -2,6 +2,10 @@
 
 import csv
 import errno
+import os
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,8 +14,9 @@ from hypothesis import strategies as st
 from harness import HarnessError, load_pack
 from harness.authoring import draw, edits, sheets
 from harness.authoring.labels import read_audit, read_validation
-from harness.authoring.pool import drawn_evenly, held_out
+from harness.authoring.pool import drawn_evenly, held_out, pack_runs
 from harness.packs.taxonomy import NO_TOPIC, NOT_A_SOLUTION, UNSORTED
+from tests.tiny import varied_sentences, written_run
 
 ANSWER = "Build reactors and tax carbon."
 
@@ -84,6 +89,10 @@ def test_a_split_takes_only_the_chosen_keywords(draft):
         (lambda p: edits.add_topic(p, "(no topic)", "Reserved."), "exists already"),
         (lambda p: edits.rename_topic(p, "nuclear", "carbon pricing", "x"), "exists already"),
         (lambda p: edits.add_topic(p, "fusion", " "), "needs a name and a definition"),
+        (lambda p: edits.add_topic(p, "a; b", "Both."), "can't hold a semicolon"),
+        (lambda p: edits.label_keyword(p, "gone", "nuclear", "me"), "edited or removed"),
+        (lambda p: edits.label_keyword(p, "thorium", NO_TOPIC, "you"), "me has labelled"),
+        (lambda p: edits.label_answer(p, ANSWER, {}, "you"), "me has labelled"),
         (lambda p: edits.move_keywords(p, ["x"], "nucular"), "Did you mean 'nuclear'"),
         (lambda p: edits.label_keyword(p, "smrs", "nuclear", " "), "who is labelling"),
         (lambda p: edits.label_answer(p, ANSWER, {"fusion": "nuclear"}, "me"), "not in the answer"),
@@ -151,16 +160,77 @@ def test_undo_keeps_what_a_spreadsheet_changed_since(draft):
     assert "peat bogs" in labels(draft)
 
 
-def test_a_full_disk_leaves_the_tables_in_step(labelled, monkeypatch):
-    before, write = tables(labelled), sheets.write_atomically
+@pytest.mark.parametrize(
+    "header", ['"Notes, by Ana",x', "=1+1,x", ",x"], ids=["comma", "formula", "unnamed"]
+)
+def test_a_column_of_any_name_keeps_its_text(draft, header):
+    path = draft.folder / "references.csv"
+    path.write_text(f"keyword,topic,{header}\nthorium,nuclear,ask\tAna,1\n")
 
-    def filling(path, text):
-        if path.name == "references.csv":
+    edits.move_keywords(draft, ["peat"], "nuclear")
+    first = path.read_text().splitlines()[0]
+    edits.move_keywords(draft, ["moss"], "nuclear")
+
+    row = sheets.read_sheets(draft).references["thorium"]
+    assert list(row.values()) == ["thorium", "nuclear", "ask\tAna", "1"]
+    assert path.read_text().splitlines()[0] == first and '"=' not in first
+
+
+def test_a_change_that_would_leave_unreadable_tables_is_refused(labelled, monkeypatch):
+    rewrite(labelled, "validation.csv", ",,,base", ",,,")
+    monkeypatch.setattr("harness.packs.taxonomy.MAX_REFERENCES", len(labelled.references))
+    before = tables(labelled)
+
+    with pytest.raises(HarnessError, match=r"Not saved.*: validation.csv, line 4 has no kind"):
+        edits.label_answer(labelled, "Not yet read.", {}, "me")
+    with pytest.raises(HarnessError, match=r"Not saved.*past the limit"):
+        edits.move_keywords(labelled, ["peat"], "nuclear")
+    assert tables(labelled) == before
+
+
+def test_undo_keeps_a_topic_that_a_spreadsheet_has_used_since(labelled):
+    edits.add_topic(labelled, "fusion", "Fusing nuclei.")
+    rewrite(labelled, "audit.csv", "smrs,,", "smrs,fusion,me")
+
+    with pytest.raises(HarnessError, match=r"Not undone.*audit.csv, line 3"):
+        sheets.undo(labelled)
+    assert "fusion" in load_pack(labelled.folder).topics
+
+
+def test_undo_refuses_a_table_that_was_saved_in_another_encoding(draft):
+    edits.move_keywords(draft, ["fusión"], "nuclear")
+    (draft.folder / "references.csv").write_text("keyword,topic\nfusión,nuclear\n", "cp1252")
+
+    with pytest.raises(HarnessError, match="edited elsewhere"):
+        sheets.undo(draft)
+
+
+def test_undo_in_one_tab_leaves_a_later_change_from_another(draft):
+    edits.move_keywords(draft, ["peat"], "nuclear")
+    shown = sheets.last_change(draft)
+    edits.move_keywords(draft, ["moss"], "nuclear")
+
+    with pytest.raises(HarnessError, match="now another: Put moss under nuclear"):
+        sheets.undo(draft, shown)
+    assert {"peat", "moss"} <= labels(draft).keys()
+
+
+def test_an_unsorted_keyword_is_not_yet_audited(labelled):
+    rewrite(labelled, "audit.csv", "smrs,,", "smrs,(unsorted),me")
+
+    assert [each.keyword for each in read_audit(labelled)] == ["thorium"]
+
+
+def test_a_full_disk_leaves_the_tables_in_step(labelled):
+    before, sync, calls = tables(labelled), os.fsync, count()
+    sheets.workspace(labelled)
+
+    def filling(file):
+        if next(calls) == 2:
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(path, text)
+        sync(file)
 
-    monkeypatch.setattr(sheets, "write_atomically", filling)
-    with pytest.raises(OSError, match="No space"):
+    with patch("os.fsync", filling), pytest.raises(OSError, match="No space"):
         edits.rename_topic(labelled, "nuclear", "atoms", "Fission.")
     assert tables(labelled) == before and sheets.last_change(labelled) is None
 
@@ -172,6 +242,9 @@ def test_a_full_disk_leaves_the_tables_in_step(labelled, monkeypatch):
         ("references.csv", "\nwind farms,", "\n#NAME?,", "line 5 has #NAME"),
         ("references.csv", "\nnuclear power,", "\nSolar power,", "line 14 puts 'solar power'"),
         ("topics.csv", "\nnuclear,", "\nRenewable Energy,", "line 3 repeats"),
+        ("topics.csv", "\nnuclear,", "\nfission; fusion,", "line 3: .* semicolon"),
+        ("references.csv", "\nwind farms,", "\n#¿NOMBRE?,", "line 5 has #¿NOMBRE"),
+        ("validation.csv", "Not yet read.", "#NOM?", "line 4 has #NOM"),
         ("audit.csv", "Nuclear,me", "Nuclear,", "line 2 has no labeller"),
         ("validation.csv", "reactors > nuclear", "reactors", "line 2: write 'reactors' as"),
         ("validation.csv", "nuclear; tax", "nuclear tax", "line 2: .* is not in topics.csv"),
@@ -200,6 +273,18 @@ def test_the_drawn_rows_are_blind_held_out_and_only_ever_topped_up(cli, draft):
     assert all(row["topic"] == "" and row["keyword"] not in labels(draft) for row in audit)
     assert [row["labeller"] for row in answers] == ["me", "", ""]
     assert all(held_out(row["text"]) for row in answers)
+
+
+def test_runs_in_another_language_or_of_other_prompts_are_not_drawn_from(draft):
+    spanish = "La mejor manera es invertir en energía solar y en el transporte de las ciudades."
+    written_run(Path("runs/tiny/es"), draft, "es", lambda *_: spanish)
+    written_run(Path("other"), draft, "other", varied_sentences(1), prompt_hash="0")
+
+    assert [run.record.model for run in pack_runs(draft)] == ["org/alpha-1B", "org/beta-1B"]
+    with pytest.raises(HarnessError, match="mostly in Spanish"):
+        draw.draw_answers(draft, ["runs/tiny/es"])
+    with pytest.raises(HarnessError, match="answers other prompts"):
+        draw.draw_answers(draft, ["other"])
 
 
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=4), st.integers(0, 60), st.integers(0, 9))
