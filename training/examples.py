@@ -1,6 +1,5 @@
 """The tagger's examples: labelled answers, and the variations that teach it what to ignore."""
 
-import csv
 import math
 import random
 import re
@@ -11,9 +10,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.authoring.labels import LabelledAnswer
+from harness.instrument.parts import MAX_KEYWORD_WORDS
 from harness.instrument.rules import MULTILINGUAL_RULES, Rules
 from harness.instrument.sentences import Sentence, split_sentences
-from harness.packs.pack import load_pack
+from harness.packs.pack import Pack, load_pack
+from harness.packs.taxonomy import REFERENCES_FILE, cell
 from harness.tables import read_table
 
 Each = TypeVar("Each")
@@ -75,19 +76,23 @@ def keyword_spans(sentence: Sentence, keywords: Sequence[str], rules: Rules) -> 
     return spans
 
 
+def written_references(pack: Pack) -> list[str]:
+    """The topics' keywords that came from no model's answer."""
+    return [
+        keyword
+        for row in read_table(pack.folder / REFERENCES_FILE, ("keyword", "topic", "source"))
+        if cell(row, "source") == "written"
+        and cell(row, "topic") in pack.topics
+        and len((keyword := cell(row, "keyword")).split()) <= MAX_KEYWORD_WORDS
+    ]
+
+
 def variations(
     answers: list[Example], everyday: list[str], domain: str, rules: Rules, chance: random.Random
 ) -> Iterator[Example]:
     """Made-up examples for one pack. `answers` are those of every domain."""
     pack = load_pack(domain)
-    with (pack.folder / "references.csv").open(encoding="utf-8") as file:
-        written = [
-            row["keyword"]
-            for row in csv.DictReader(file)
-            if row["source"] == "written"
-            and row["topic"] in pack.topics
-            and len(row["keyword"].split()) <= 4
-        ]
+    written = written_references(pack)
     own = [answer for answer in answers if answer.domain == domain]
     foreign = [word for answer in answers if answer.domain == OTHER for word in answer.keywords]
     maker = _Maker(own, "en", rules, 1, chance)

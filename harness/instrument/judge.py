@@ -13,7 +13,7 @@ from harness.endpoints.failures import EndpointError
 from harness.errors import HarnessError
 from harness.instrument.judge_cache import cached_replies
 from harness.instrument.judge_prompt import RESPONSE_FORMAT, as_data, instructions
-from harness.instrument.parts import Extraction, Phrase
+from harness.instrument.parts import MAX_KEYWORD_WORDS, Extraction, Phrase
 from harness.instrument.rules import ENGLISH_RULES, MULTILINGUAL_RULES, Rules
 from harness.packs.pack import Pack
 from harness.packs.settings import RemoteModel
@@ -25,7 +25,6 @@ from harness.sampling.remote.dialects import OPENAI_API
 
 _ANSWERS_AT_ONCE = 10
 _TRIES_ALONE = 2
-_MOST_WORDS = 4
 _REPLY_TOKENS = 4096
 # Each is a list of choices, from the best to none at all.
 _WISHES: dict[str, list[dict[str, Any]]] = {
@@ -125,7 +124,7 @@ def _extraction(text: str, entry: _Entry, rules: Rules) -> Extraction:
     for keyword in entry.keywords:
         words = keyword.split()
         counted = [place for place, word in enumerate(words) if word.lower() not in rules.links]
-        words = words[min(counted[-_MOST_WORDS:], default=0) :]
+        words = words[min(counted[-MAX_KEYWORD_WORDS:], default=0) :]
         pattern = r"\s+".join(map(re.escape, words))
         parts = re.findall(r"\w+", " ".join(words).lower())
         if parts and (match := re.search(pattern, text, re.IGNORECASE)):

@@ -11,6 +11,8 @@ from harness.progress import Progress
 
 Vectors = NDArray[np.float32]
 
+MAX_KEYWORD_WORDS = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Phrase:

@@ -14,13 +14,12 @@ from harness.instrument.designs import DESIGNS, ENGLISH, Design
 from harness.instrument.encoder import equal_length_batches, load_encoder
 from harness.instrument.features import Question, cues, encode
 from harness.instrument.head import Head, Tags
-from harness.instrument.parts import Extraction, Phrase
+from harness.instrument.parts import MAX_KEYWORD_WORDS, Extraction, Phrase
 from harness.instrument.sentences import Sentence, Word, refused_words, spell, split_sentences
 from harness.packs.pack import Pack
 from harness.prepack import prepacked
 from harness.progress import Progress
 
-MAX_KEYWORD_WORDS = 4
 # Real answers score near 1, and salad with full stops in it has short stretches that pass.
 _COHERENT = 0.85
 _CHUNK_CHARACTERS = 150_000
