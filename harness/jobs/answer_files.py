@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.jobs.openai_batch import Imported, is_batch, read_batch
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
-from harness.runs.records import Answer, Finish
+from harness.runs.records import Answer, Finish, storable
 from harness.tables import Row, parse_table, read_table, read_text
 
 MAX_TEXT_CHARACTERS = 50_000
@@ -92,5 +92,4 @@ def _text(row: Row) -> str:
             f"{row.where} has {len(text):,} characters, past the limit of "
             f"{MAX_TEXT_CHARACTERS:,} in a text. Check for an unclosed quotation mark."
         )
-    # JSON can spell half of a surrogate pair, which no file can store.
-    return text.encode(errors="replace").decode()
+    return storable(text)

@@ -17,6 +17,7 @@ from harness.report.files import comparison_files
 from harness.report.findings import amplified, suppressed
 from harness.report.labels import run_labels
 from harness.report.verdict import answers_fault
+from harness.runs.files import user_path
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run, short_name
@@ -45,13 +46,13 @@ def compare(
         raise HarnessError("A comparison needs two runs or more. Name the reference first.")
     if fail_under is not None:
         check_threshold(fail_under)
-    loaded = [load_run(Path(folder).expanduser()) for folder in runs]
+    loaded = [load_run(user_path(folder)) for folder in runs]
     pack = load_pack(pack or loaded[0].record.pack)
     reader = Reader(pack, progress)
     for run in loaded:
         reader.check_prompts(run)
     prompts = shared_prompts(loaded)
-    folder = Path(out).expanduser() if out else _default_folder(loaded)
+    folder = user_path(out) if out else _default_folder(loaded)
     with results_folder(folder):
         readings = [on_prompts(reader.read(run), prompts) for run in loaded]
         scored = [

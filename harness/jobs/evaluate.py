@@ -13,11 +13,11 @@ from harness.jobs.collect import collect, missing_answers
 from harness.jobs.draft import Draft, describe_draft, unscorable_reason
 from harness.jobs.models import Model, find_source
 from harness.jobs.paper_instrument import check_instrument
-from harness.jobs.plan import PROTOCOL, Choices, Plan, make_plan
+from harness.jobs.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
 from harness.jobs.results import write_results
-from harness.packs.languages import check_language
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
+from harness.runs.files import user_path
 from harness.runs.folder import default_folder, locked
 from harness.runs.records import Record, Setup
 from harness.runs.run import Run
@@ -125,11 +125,10 @@ def _prepare(
 ) -> _Job:
     """Everything that can fail on a mistake does so here, before any sampling."""
     pack = load_pack(pack)
-    pack.instrument_hash  # noqa: B018 - reads the topics and references
-    check_language(pack.settings)
+    check_readable(pack)
     source = find_source(model)
     plan = make_plan(source.origin, pack, choices)
-    folder = Path(out).expanduser() if out else default_folder(plan.setup)
+    folder = user_path(out) if out else default_folder(plan.setup)
     reference = None if baseline is None else find_baseline(baseline, pack, plan.setup)
     if isinstance(reference, Unsampled) and reference.plan.setup == plan.setup:
         raise HarnessError(

@@ -45,7 +45,6 @@ def gate(scored: Scored, fail_under: float) -> Gate:
 def _doubt(scored: Scored) -> str | None:
     for whose, reading in (("It", scored.reading), ("Its reference", scored.baselines[0])):
         run = reading.run
-        # A file of answers has no plan to fall short of.
-        if not run.finished and run.record.backend != "file":
+        if run.cut_short:
             return f"{whose} is incomplete: {len(run.answers):,} of {run.planned:,} answers."
     return answers_fault(scored.reading, scored.scores.health)

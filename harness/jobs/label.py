@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.errors import HarnessError
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
 from harness.runs.records import Record
@@ -26,6 +27,8 @@ def label(
     progress: Progress = silent,
 ) -> list[LabelledText]:
     """Each text's keywords and their topics. With `keywords`, each text is only classified."""
+    if isinstance(texts, str):
+        raise HarnessError("`label` takes a list of texts. Put a single one in brackets.")
     pack = load_pack(pack)
     from harness.instrument.instrument import load_instrument
 

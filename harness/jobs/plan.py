@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from harness.errors import HarnessError
+from harness.packs.languages import check_language
 from harness.packs.pack import Pack
 from harness.packs.prompts import Prompt, balanced_subset
-from harness.runs.records import AnswerKey, Origin, Record, Sampling, Setup
+from harness.runs.records import AnswerKey, Origin, Record, Sampling, Setup, storable
 from harness.sampling.protocol import Message, PromptText, Request, answer_seed
 
 QUICK_PROMPTS = 16
@@ -24,7 +26,7 @@ class Choices(Record):
     samples: int | None = Field(default=None, ge=1)
     seed: int = 0
     cot: bool = False
-    system_prompt: str | None = None
+    system_prompt: Annotated[str, AfterValidator(storable)] | None = None
     temperature: float | None = Field(default=None, gt=0)
     top_p: float | None = Field(default=None, gt=0, le=1)
 
@@ -68,6 +70,12 @@ class Plan:
             yield Message("user", question)
             yield Message("assistant", reply)
         yield Message("user", asked[-1])
+
+
+def check_readable(pack: Pack) -> None:
+    """Find the faults that scoring would, before hours of sampling."""
+    pack.instrument_hash  # noqa: B018 - reads the topics and references
+    check_language(pack.settings)
 
 
 def make_plan(

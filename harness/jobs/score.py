@@ -12,8 +12,9 @@ from harness.jobs.paper_instrument import RemoteInstrument
 from harness.jobs.results import write_results
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
+from harness.runs.files import user_path
 from harness.runs.folder import copy_run, default_folder, locked
-from harness.runs.records import RunRecord, Style, content_hash
+from harness.runs.records import FILE_BACKEND, RunRecord, Style, content_hash, storable
 from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
@@ -70,7 +71,7 @@ def import_draft(
 
 def answered_pack(answers: str | Path, pack: str | Path | Pack | None) -> Pack:
     """The named pack, or else a run's own."""
-    path = Path(answers).expanduser()
+    path = user_path(answers)
     return load_pack(pack or (load_record(path).pack if path.is_dir() else "climate"))
 
 
@@ -83,7 +84,7 @@ def _located(
     on_protocol: bool,
 ) -> tuple[Run, Path]:
     """The answers as a run, and the folder for its results."""
-    path = Path(answers).expanduser()
+    path = user_path(answers)
     if path.is_dir() and (model or style or on_protocol):
         raise HarnessError(
             f"{path} is a run, which records how it was made. "
@@ -93,7 +94,7 @@ def _located(
     Reader(pack).check_prompts(run)
     # Baselines and entries are frozen, so their reports go to a run folder of their own.
     in_place = path.is_dir() and not (path / COMPRESSED_ANSWERS_FILE).exists()
-    return run, Path(out).expanduser() if out else path if in_place else default_folder(run.record)
+    return run, user_path(out) if out else path if in_place else default_folder(run.record)
 
 
 def _imported(
@@ -102,8 +103,8 @@ def _imported(
     found = read_file(path, pack)
     answers = tuple(sorted(found.answers, key=lambda answer: answer.key))
     record = RunRecord(
-        model=model or found.model or path.stem,
-        backend="file",
+        model=storable(model or found.model or path.stem),
+        backend=FILE_BACKEND,
         fingerprint=content_hash([answer.model_dump() for answer in answers]),
         style=style or found.style,
         pack=pack.name,

@@ -25,7 +25,7 @@ from harness.report.files import study_files
 from harness.report.labels import run_labels
 from harness.report.study import STUDY_FILE, Failure, Studied, Study, StudyModel
 from harness.report.wording import one_line
-from harness.runs.files import read_record
+from harness.runs.files import read_record, user_path
 from harness.runs.folder import DEFAULT_ROOT, default_folder
 from harness.runs.records import Record, content_hash
 from harness.runs.run import Run, short_name
@@ -103,7 +103,7 @@ def study_counts(
     out: str | Path | None = None,
 ) -> Studied:
     """Fit a table of model, family, category, prompt, topic, mentions and samples."""
-    path = Path(counts).expanduser()
+    path = user_path(counts)
     read = tuple(read_counts(path))
     folder = _folder(out, path, formula)
     with results_folder(folder):
@@ -193,7 +193,7 @@ def _model(counts: TopicCounts, model: str) -> StudyModel:
 def _folder(out: str | Path | None, source: Path, *settings: object) -> Path:
     key = content_hash([str(source.resolve()), *settings])[:8]
     default = DEFAULT_ROOT / "studies" / f"{short_name(source.stem)}-{key}"
-    return Path(out).expanduser() if out else default
+    return user_path(out) if out else default
 
 
 def _place(run: Path, folder: Path) -> Path:

@@ -9,7 +9,7 @@ from harness.errors import HarnessError, ran_out_of_room, was_interrupted
 from harness.jobs.baseline import Unsampled, finish_baseline, finished_run, stored_records
 from harness.jobs.cluster import current_cluster
 from harness.jobs.models import find_source
-from harness.jobs.plan import Choices, make_plan
+from harness.jobs.plan import Choices, check_readable, make_plan
 from harness.jobs.suite import ModelRow, RunRow, Suite
 from harness.packs.pack import Pack
 from harness.progress import Progress
@@ -52,6 +52,7 @@ def find_runs(
     suite: Suite, pack: Pack, choices: Choices, failures: Failures
 ) -> list[tuple[Row, Run | Unsampled]]:
     """Check every row before anything is sampled."""
+    check_readable(pack)
     found: list[tuple[Row, Run | Unsampled]] = []
     for row in suite.models:
         with failures.caught(row):
@@ -82,7 +83,7 @@ def sample_missing(
 def _stored(row: RunRow, pack: Pack) -> Run:
     run = load_run(row.run)
     Reader(pack).check_prompts(run)
-    if not run.answers or (not run.finished and run.record.backend != "file"):
+    if not run.answers or run.cut_short:
         raise HarnessError(
             f"{row.run} is incomplete: {len(run.answers):,} of {run.planned:,} answers. "
             "Run its `harness eval` again to finish it."
@@ -107,4 +108,4 @@ def _pinned_origins(row: ModelRow, pack: Pack) -> Iterator[Origin]:
         stated = row.model_dump(include={"model", "revision", "style", "dtype"}, exclude_none=True)
         for _, record in stored_records(pack):
             if not record.endpoint and record.model_dump(include=set(stated)) == stated:
-                yield Origin(**record.model_dump(include=set(Origin.model_fields)))
+                yield record.origin

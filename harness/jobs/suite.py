@@ -19,7 +19,7 @@ from pydantic import (
 from harness.errors import HarnessError, suggestion
 from harness.jobs.models import Model
 from harness.packs.locations import shipped
-from harness.runs.files import explain
+from harness.runs.files import explain, user_path
 from harness.runs.records import Record
 from harness.tables import read_text
 
@@ -109,7 +109,7 @@ def shipped_suites() -> dict[str, Path]:
 
 def find_suite(name_or_file: str | Path) -> Path:
     known = shipped_suites()
-    path = known.get(str(name_or_file)) or Path(name_or_file).expanduser()
+    path = known.get(str(name_or_file)) or user_path(name_or_file)
     if not path.is_file():
         name = str(name_or_file)
         raise HarnessError(
@@ -136,7 +136,7 @@ def load_suite(path: Path) -> Suite:
 
 def _placed(row: ModelRow | RunRow, folder: Path) -> ModelRow | RunRow:
     if isinstance(row, RunRow):
-        return row.model_copy(update={"run": folder / row.run.expanduser()})
+        return row.model_copy(update={"run": folder / user_path(row.run)})
     local = folder / row.model
     is_folder = not row.remote and local.is_dir()
     return row.model_copy(update={"model": str(local)}) if is_folder else row

@@ -24,6 +24,11 @@ Model = TypeVar("Model", bound=BaseModel)
 Content = str | bytes | BaseModel
 
 
+def user_path(path: str | Path) -> Path:
+    """With ~ read as a shell reads it. `Path.expanduser` raises on a slip such as ~models."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def write_together(folder: Path, files: Iterable[tuple[str, Content | None]]) -> None:
     """Replace all of these files or none, whether the disk fills or the user interrupts.
 

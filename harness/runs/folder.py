@@ -27,7 +27,9 @@ DEFAULT_ROOT = Path("runs")
 
 
 def default_folder(setup: Setup, root: Path = DEFAULT_ROOT) -> Path:
-    return root / setup.pack / f"{short_name(setup.model)}-{content_hash(setup.identity())[:8]}"
+    # Both names can come from someone else's run.json.
+    pack, model = short_name(setup.pack), short_name(setup.model)
+    return root / pack / f"{model}-{content_hash(setup.identity())[:8]}"
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 FORMAT_VERSION = 1
+FILE_BACKEND = "file"
+"""The backend of answers that were made elsewhere."""
 
 Style = Literal["base", "chat"]
 Finish = Literal["stop", "length", "filtered"]
@@ -22,6 +24,11 @@ class Record(BaseModel):
 def content_hash(content: Any) -> str:
     """A short hash of JSON-like content, whatever file or line ends it was stored with."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def storable(text: str) -> str:
+    """JSON and file names can hold half of a surrogate pair, which no UTF-8 file can."""
+    return text.encode(errors="replace").decode()
 
 
 class Answer(Record):
@@ -77,6 +84,10 @@ class Setup(Origin):
     system_prompt: str | None = None
     cot_hash: str | None = None
     """The hash of the chain-of-thought wording, in a run that used it."""
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(**self.model_dump(include=set(Origin.model_fields)))
 
     @property
     def category(self) -> str:

@@ -11,7 +11,14 @@ from pydantic import BaseModel
 from harness.errors import HarnessError
 from harness.runs.files import Content, parse_record, read_bounded, read_record, write_together
 from harness.runs.privacy import private_parts, redacted
-from harness.runs.records import FORMAT_VERSION, Answer, AnswerKey, RunRecord, content_hash
+from harness.runs.records import (
+    FILE_BACKEND,
+    FORMAT_VERSION,
+    Answer,
+    AnswerKey,
+    RunRecord,
+    content_hash,
+)
 
 RECORD_FILE = "run.json"
 ANSWERS_FILE = "answers.jsonl"
@@ -37,6 +44,11 @@ class Run:
     @property
     def finished(self) -> bool:
         return len(self.answers) == self.planned
+
+    @property
+    def cut_short(self) -> bool:
+        """A file of answers has no plan to fall short of."""
+        return not self.finished and self.record.backend != FILE_BACKEND
 
 
 class _Versioned(BaseModel):

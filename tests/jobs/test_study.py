@@ -115,6 +115,16 @@ def test_study_goes_on_without_a_model_that_answers_in_another_language(cli, tin
     assert "mostly in German" in found["failed"][0]["reason"]
 
 
+def test_study_finds_a_fault_in_its_pack_before_it_samples(tiny_pack, tiny_model):
+    settings = shutil.copytree(tiny_pack, Path("pack")) / "pack.toml"
+    settings.write_text('language = "de"\n' + settings.read_text())
+
+    with pytest.raises(HarnessError, match='language = "de"'):
+        study(write_suite({"model": str(tiny_model)}), pack="pack")
+
+    assert not list(Path("runs").rglob("answers.jsonl"))
+
+
 def test_study_in_which_every_model_fails_names_each(pack):
     with pytest.raises(HarnessError, match=r"(?s)Every model.*a: a is not a run.*b: b is not"):
         study(write_suite({"run": "a"}, {"run": "b"}), pack=pack)

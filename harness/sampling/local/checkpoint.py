@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from harness.errors import HarnessError
 from harness.hub import hub_or_cache
-from harness.runs.files import explain
+from harness.runs.files import explain, user_path
 from harness.runs.records import content_hash
 
 MODEL_CONFIG = "config.json"
@@ -51,7 +51,7 @@ class _AdapterConfig(BaseModel):
 
 def find_checkpoint(model: str, revision: str | None = None, *, whole: bool = False) -> Checkpoint:
     """Reads no more than a configuration file from the hub. `whole` refuses an adapter."""
-    folder = Path(model).expanduser()
+    folder = user_path(model)
     local = folder.is_dir()
     if local and revision is not None:
         raise HarnessError(f"{model} is a folder, which has no revisions. Leave out --revision.")

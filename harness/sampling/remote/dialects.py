@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from harness.endpoints.failures import Failure
-from harness.runs.records import Finish
+from harness.runs.records import Finish, storable
 from harness.sampling.protocol import PromptText
 
 Body = dict[str, Any]
@@ -61,7 +61,7 @@ def _read_openai(body: Any) -> Reply:
     usage = body.get("usage") or {}
     served_by = body.get("provider") or body.get("system_fingerprint")
     return Reply(
-        text=_storable(text),
+        text=storable(text),
         finish="filtered" if message.get("refusal") else _FINISHES.get(reason),
         trace=str(trace),
         prompt_tokens=_count(usage, "prompt_tokens"),
@@ -70,7 +70,7 @@ def _read_openai(body: Any) -> Reply:
             usage.get("completion_tokens_details") or usage, "reasoning_tokens"
         ),
         cost=None if usage.get("cost") is None else float(usage["cost"]),
-        served_by=_storable(str(served_by)) if served_by else None,
+        served_by=storable(str(served_by)) if served_by else None,
     )
 
 
@@ -89,7 +89,7 @@ def _read_tgi(body: Any) -> Reply:
         return _read_openai(body)
     details = body["details"]
     return Reply(
-        text=_storable(body["generated_text"]),
+        text=storable(body["generated_text"]),
         finish=_FINISHES.get(details["finish_reason"]),
         tokens=_count(details, "generated_tokens"),
     )
@@ -108,7 +108,7 @@ def _write_ollama(model: str, prompt: PromptText, settings: Body) -> tuple[str, 
 
 def _read_ollama(body: Any) -> Reply:
     message = body.get("message") or {"content": body["response"], "thinking": body.get("thinking")}
-    text = _storable(message["content"])
+    text = storable(message["content"])
     # Ollama ends a generation that loops. That is the model's answer, and its seed repeats it.
     if not (body["done"] or _ENDS_IN_A_LOOP.search(text)):
         raise Failure("generation broke off")
@@ -128,11 +128,6 @@ def _write_transformers(model: str, prompt: PromptText, settings: Body) -> tuple
 
 def _count(counts: Body, name: str) -> int | None:
     return None if counts.get(name) is None else int(counts[name])
-
-
-def _storable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no file can store."""
-    return text.encode(errors="replace").decode()
 
 
 OPENAI_API = Dialect(_write_openai, _read_openai)
