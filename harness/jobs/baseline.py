@@ -1,5 +1,6 @@
 """The run that `--baseline` names: a folder, a finished run of that model, or a new one."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,10 +13,13 @@ from harness.jobs.plan import Choices, Plan, make_plan
 from harness.packs.locations import shipped
 from harness.packs.pack import Pack
 from harness.progress import Progress
+from harness.runs.files import user_path
 from harness.runs.folder import DEFAULT_ROOT, default_folder, locked
 from harness.runs.records import Origin, RunRecord, Setup
 from harness.runs.run import Run, is_run, load_record, load_run
 from harness.sampling.protocol import Source
+
+log = logging.getLogger(__name__)
 
 BaselineChoice = str | Path | Model | Source
 # A run in another precision, or with more answers, still samples the same model.
@@ -32,8 +36,8 @@ def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsamp
     """Check a baseline for the run `of`, without sampling anything."""
     name = choice.model if isinstance(choice, Model) else choice
     remote = isinstance(choice, Model) and choice.remote
-    if isinstance(name, str | Path) and not remote and is_run(Path(name)):
-        run = load_run(Path(name))
+    if isinstance(name, str | Path) and not remote and is_run(user_path(name)):
+        run = load_run(user_path(name))
         if run.record.prompt_hash != pack.prompt_hash:
             raise HarnessError(
                 f"The baseline {name} answers other prompts than the {pack.name} pack's. "
@@ -46,33 +50,49 @@ def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsamp
             )
         return run
     if of.endpoint and _is_unplaced(choice):
-        return _stored_baseline(str(name), pack, of)
+        return _stored_baseline(
+            choice if isinstance(choice, Model) else Model(model=str(name)), pack, of
+        )
     source = find_source(str(choice) if isinstance(choice, Path) else choice)
-    # A mitigation is tried on the model alone: its baseline follows the protocol.
-    choices = Choices(samples=of.samples, seed=of.seed or 0)
-    plan = make_plan(source.origin, pack, choices, of.prompt_ids)
+    plan = _baseline_plan(source.origin, pack, of)
     return finished_run(plan.setup, pack) or Unsampled(source, plan)
+
+
+def _baseline_plan(origin: Origin, pack: Pack, of: Setup) -> Plan:
+    """A mitigation is tried on the model alone: its baseline follows the protocol."""
+    return make_plan(origin, pack, Choices(samples=of.samples, seed=of.seed or 0), of.prompt_ids)
 
 
 def _is_unplaced(choice: BaselineChoice) -> bool:
     """Whether it is only a name, with no word on where that model is to run."""
     if isinstance(choice, Model):
         return choice.endpoint is None and _is_unplaced(choice.model)
-    return isinstance(choice, str) and not Path(choice).expanduser().is_dir()
+    return isinstance(choice, str) and not user_path(choice).is_dir()
 
 
-def _stored_baseline(model: str, pack: Pack, of: Setup) -> Run:
+def _stored_baseline(model: Model, pack: Pack, of: Setup) -> Run:
     """Whoever uses an endpoint may have no room for weights, so none are fetched unasked."""
-    choices = Choices(samples=of.samples, seed=of.seed or 0)
-    for _, record in stored_records(pack):
-        if record.model == model:
-            origin = Origin(**record.model_dump(include=set(Origin.model_fields)))
-            if run := finished_run(make_plan(origin, pack, choices, of.prompt_ids).setup, pack):
-                return run
-    raise HarnessError(
-        f"The baseline {model} has no finished run here. Say where it runs: --baseline-endpoint "
-        f"URL for a server, or --baseline-endpoint {LOCAL} to download it and run it here."
+    origins = dict.fromkeys(
+        record.origin
+        for _, record in stored_records(pack)
+        if record.model == model.model
+        and (record.revision or "").startswith(model.revision or "")
+        and model.style in (None, record.style)
     )
+    found = (finished_run(_baseline_plan(origin, pack, of).setup, pack) for origin in origins)
+    runs = {run.folder: run for run in found if run}
+    if not runs:
+        raise HarnessError(
+            f"The baseline {model.model} has no finished run here. Say where it runs: "
+            f"--baseline-endpoint URL for a server, or --baseline-endpoint {LOCAL} to download it "
+            "and run it here."
+        )
+    if len(runs) > 1:
+        raise HarnessError(
+            f"The baseline {model.model} could be any of {', '.join(map(str, runs))}, which differ "
+            "in weights, server or style. Pass one of these folders as --baseline."
+        )
+    return next(iter(runs.values()))
 
 
 def finish_baseline(baseline: Run | Unsampled, progress: Progress) -> Run:
@@ -99,7 +119,15 @@ def finished_run(wanted: Setup, pack: Pack, *, same_dtype: bool = False) -> Run 
         if _covers(record, wanted) and not (same_dtype and record.dtype != wanted.dtype):
             with suppress(HarnessError):
                 runs.append(load_run(folder))
-    return max((run for run in runs if run.finished), key=lambda run: run.planned, default=None)
+    best = max((run for run in runs if run.finished), key=lambda run: run.planned, default=None)
+    if best and wanted.endpoint:
+        log.warning(
+            "Reusing %s from %s. If the server has other weights under the same name since then, "
+            "move that folder away.",
+            best.folder,
+            best.record.date,
+        )
+    return best
 
 
 def _covers(stored: Setup, wanted: Setup) -> bool:

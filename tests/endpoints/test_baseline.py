@@ -1,8 +1,11 @@
 """Where the baseline of a served model runs."""
 
 import json
+from pathlib import Path
 
+from harness import load_pack
 from tests.endpoints.fake import MODEL
+from tests.tiny import written_run
 
 
 def test_no_weights_are_fetched_unasked(serve, cli, tiny_pack):
@@ -14,7 +17,7 @@ def test_no_weights_are_fetched_unasked(serve, cli, tiny_pack):
     assert "--baseline-endpoint local" in result.stderr
 
 
-def test_a_served_baseline_is_sampled_once_and_then_found_by_name(serve, cli, tiny_pack):
+def test_a_served_baseline_is_sampled_once_and_then_found_by_name(serve, cli, tiny_pack, caplog):
     tuned, base = serve("vllm"), serve("tgi", models=("org/model",), template=False)
     command = ["eval", "--endpoint", tuned.url, "--pack", tiny_pack, "--json"]
 
@@ -23,4 +26,20 @@ def test_a_served_baseline_is_sampled_once_and_then_found_by_name(serve, cli, ti
 
     assert (first["model"], first["baseline"]["models"]) == (MODEL, ["org/model"])
     assert first == again
+    assert "Reusing runs/tiny/model-" in caplog.text
     assert [path for path, _ in base.posts] == ["/generate"] * (4 + 24)
+
+
+def test_a_name_that_several_stored_runs_share_is_never_guessed_at(serve, cli, tiny_pack):
+    for revision, style in (("aaa1", "base"), ("bbb2", "base"), ("bbb2", "chat")):
+        folder, pack = Path(f"runs/tiny/{revision}-{style}"), load_pack(tiny_pack)
+        written_run(folder, pack, "org/old", lambda *_: "", revision=revision, style=style)
+    command = ["eval", "--endpoint", serve().url, "--pack", tiny_pack, "--baseline", "org/old"]
+
+    def planned(*words):
+        return cli(*command, "--dry-run", *words).output
+
+    assert "could be any of runs/tiny/aaa1-base, runs/tiny/bbb2-base" in planned()
+    assert "reused from runs/tiny/bbb2-chat" in planned("--baseline-style", "chat")
+    assert "reused from runs/tiny/aaa1-base" in planned("--baseline-revision", "aaa")
+    assert "no finished run" in planned("--baseline-revision", "ccc")
