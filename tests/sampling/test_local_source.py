@@ -256,6 +256,12 @@ def test_code_in_a_checkpoint_runs_only_when_asked(tiny_model, tmp_path):
         (lambda folder: (folder / "model.safetensors").write_bytes(b"torn"), "Cannot load"),
         (lambda folder: [path.unlink() for path in folder.glob("token*")], "tokenizer"),
         (lambda folder: make_model().model.save_pretrained(folder), "lacks weights"),
+        (lambda folder: (folder / "tokenizer.json").write_text("{}"), "Cannot load"),
+        (lambda folder: (folder / "generation_config.json").write_text("[]"), "Cannot load"),
+        (
+            lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"),
+            "Cannot load",
+        ),
     ],
 )
 def test_a_damaged_checkpoint_is_named_not_sampled(tiny_model, tmp_path, damage, message):

@@ -10,8 +10,6 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub.errors import StrictDataclassError
-from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from harness.errors import HarnessError
@@ -20,8 +18,6 @@ from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import is_out_of_memory
 
 log = logging.getLogger(__name__)
-
-_LOAD_ERRORS = OSError, ValueError, RuntimeError, ImportError, SafetensorError, StrictDataclassError
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +109,7 @@ class Loader:
         name = self.checkpoint.name
         try:
             yield
-        except _LOAD_ERRORS as error:
+        except Exception as error:  # Each reader of a damaged file raises an error of its own.
             if "trust_remote_code" in str(error):
                 raise HarnessError(
                     f"{name} only loads by running code that comes with it. "
@@ -124,7 +120,8 @@ class Loader:
                 if is_out_of_memory(error)
                 else "Check that its files are whole and that transformers is recent enough."
             )
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            said = repr(error) if isinstance(error, LookupError) else str(error)
+            cause = said.strip().partition("\n")[0].rstrip(".")
             raise HarnessError(
                 f"Cannot load {name}: {cause}. {load_remedy(error, remedy)}"
             ) from error
