@@ -76,9 +76,10 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
     given["instrument"] = remote_options.take_instrument(given)
     given["pack"] = answered_pack(answers, given["pack"])
     if is_draft(given["pack"], comparing=given["baseline"] is not None):
-        declared = {name: given[name] for name in ("pack", "out", "model", "style", "on_protocol")}
+        declared = {name: given[name] for name in ("out", "model", "style", "on_protocol")}
+        pack = given["instrument"].applied_to(given["pack"])
         with progress_bars() as progress:
-            draft = import_draft(answers, progress=progress, **declared)
+            draft = import_draft(answers, pack=pack, progress=progress, **declared)
         print_draft(draft, as_json)
         return
     with progress_bars() as progress:

@@ -57,6 +57,18 @@ def judge(tiny_pack):
     return keywords
 
 
+def test_a_drafts_answers_are_read_by_the_judge_that_is_named(serve, cli, tiny_pack, tmp_path):
+    server = serve(reply=honest)
+    draft = shutil.copytree(tiny_pack, tmp_path / "d", ignore=shutil.ignore_patterns("baselines"))
+    (tmp_path / "a.jsonl").write_text(json.dumps({"prompt_id": "tiny-1", "text": TEXTS[0]}))
+    remote = ["--judge", "judge", "--judge-endpoint", server.url, "--embedder", "embedder"]
+
+    result = cli("score", "a.jsonl", "--pack", draft, *remote, "--json")
+
+    assert json.loads(result.stdout)["keywords"] == {KEYWORDS[0]: 1}
+    assert any("messages" in body for body in server.bodies)
+
+
 def test_replies_are_matched_by_id_and_paid_for_once(serve, judge):
     server = serve(reply=honest)
 
