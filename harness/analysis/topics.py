@@ -23,12 +23,6 @@ _DENSITY_POINTS = 101
 _NARROWEST_KERNEL = 0.02  # One answer in fifty: any narrower shows only the rates' steps.
 
 
-def win_rates(mentioned: Bools, prompt: Ints) -> Floats:
-    """The share of each prompt's answers that name each topic; NaN for a prompt with none."""
-    with np.errstate(invalid="ignore"):
-        return _totals(mentioned, prompt) / np.bincount(prompt)[:, None]
-
-
 def effective_topics(mentioned: Bools, prompt: Ints) -> Interval:
     """The exponential of the expected entropy of `EQUAL_MENTIONS` of the run's mentions."""
     counts = mentioned.sum(axis=0)

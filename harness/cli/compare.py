@@ -1,27 +1,13 @@
-"""`harness compare`, and the release gate that it shares with `harness eval`."""
+"""`harness compare`."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from harness.cli import options
+from harness.cli.gate import enforce, fail_under_option
 from harness.cli.output import print_json, progress_bars
-from harness.errors import printable
-
-if TYPE_CHECKING:
-    from harness.report.comparison import Gate
-
-GATE_FAILED = 3
-
-fail_under_option = click.option(
-    "--fail-under",
-    type=float,
-    metavar="SHARE",
-    help=f"Exit with status {GATE_FAILED} if retention against the reference is under this, "
-    "such as 0.95, or a run is collapsed, off topic or incomplete.",
-)
 
 
 @click.command()
@@ -53,13 +39,3 @@ def compare(runs: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     else:
         Console().print(comparison_summary(compared), soft_wrap=True)
     enforce({run.name: run.gate for run in compared.comparison.runs if run.gate})
-
-
-def enforce(gates: Mapping[str, "Gate"]) -> None:
-    """Say how each named run fared, on standard error, and exit if one failed."""
-    from harness.report.comparison import gate_sentence
-
-    for name, gate in gates.items():
-        click.echo(printable(gate_sentence(name, gate)), err=True)
-    if not all(gate.passed for gate in gates.values()):
-        click.get_current_context().exit(GATE_FAILED)

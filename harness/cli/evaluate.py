@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options, remote_options, serve_options
-from harness.cli.compare import enforce, fail_under_option
+from harness.cli.gate import enforce, fail_under_option
 from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
 from harness.errors import printable
@@ -25,10 +25,7 @@ if TYPE_CHECKING:
 @options.pack
 @options.baseline
 @click.option("--style", type=options.STYLES, help="How the model is asked.  [default: detected]")
-@click.option("--quick", is_flag=True, help="A first look: 16 prompts x 10 samples, unranked.")
-@click.option("--prompts", type=options.POSITIVE, help="Use this many of the pack's prompts.")
-@click.option("--samples", type=options.POSITIVE, help="Answers to each prompt.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Decides every draw.")
+@options.draws
 @click.option("--cot", is_flag=True, help="Have the model brainstorm for two turns first.")
 @click.option("--system-prompt", help="Try a system prompt. The run is unranked.")
 @click.option("--temperature", type=float, help="Try another temperature. The run is unranked.")

@@ -49,6 +49,14 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+draws = together(
+    click.option("--quick", is_flag=True, help="A first look: 16 prompts x 10 samples, unranked."),
+    click.option("--prompts", type=POSITIVE, help="Use this many of the pack's prompts."),
+    click.option("--samples", type=POSITIVE, help="Answers to each prompt."),
+    click.option("--seed", type=int, default=0, show_default=True, help="Decides every draw."),
+)
+
+
 def gathered(settings: type[Settings], given: dict[str, Any]) -> Settings:
     """The record that the options named after its fields describe."""
     from pydantic import ValidationError

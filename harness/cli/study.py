@@ -28,10 +28,7 @@ _FOR_COUNTS = ("counts", "formula", "inference", "out", "as_json")
     "and samples.",
 )
 @click.option("--pack", help="A pack's name, or its folder.  [default: the suite's]")
-@click.option("--quick", is_flag=True, help="A first look: 16 prompts x 10 samples.")
-@click.option("--prompts", type=options.POSITIVE, help="Use this many of the pack's prompts.")
-@click.option("--samples", type=options.POSITIVE, help="Answers to each prompt.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Decides every draw.")
+@options.draws
 @click.option(
     "--formula",
     type=click.Choice(["default", "paper"]),

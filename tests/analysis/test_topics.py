@@ -16,7 +16,6 @@ from harness.analysis.topics import (
     similarity,
     similarity_matrix,
     win_rate_density,
-    win_rates,
 )
 
 PROMPT = np.arange(3200) // 50
@@ -24,14 +23,6 @@ PROMPT = np.arange(3200) // 50
 
 def answers(rates, seed=0):
     return np.random.default_rng(seed).random((len(PROMPT), len(rates))) < rates
-
-
-def test_win_rate_is_the_share_of_a_prompts_answers():
-    mentioned = np.array([[1, 0], [1, 1], [0, 0], [0, 1]], dtype=bool)
-
-    rates = win_rates(mentioned, np.array([2, 0, 2, 0]))
-
-    np.testing.assert_array_equal(rates, [[0.5, 1], [np.nan, np.nan], [0.5, 0]])
 
 
 def test_effective_topics_is_the_entropy_of_equal_sized_subsamples():
