@@ -1,14 +1,18 @@
 """The curation page in Chromium."""
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from harness import load_pack
-from harness.authoring import edits
+from harness.authoring import draw, edits
 from harness.authoring.keyword_map import keyword_map
 from harness.authoring.labels import read_audit, read_validation
+from harness.authoring.new import new_pack
+from harness.authoring.page import app as curation
 from harness.authoring.sheets import read_sheets
 from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED
 from tests.browser import served
+from tests.tiny import SOLUTIONS
 
 MARKUP = "<img src=x> ![x](http://127.0.0.1:1/x.png) [link](http://127.0.0.1:1) www.example.org"
 
@@ -121,6 +125,7 @@ def test_a_curator_edits_topics_undoes_and_labels(curator):
 
     curator.open("Blind audit")
     curator.click("Draw a sample")
+    curator.type("Who is labelling?", "a tset")
     curator.type("Who is labelling?", "a test")
     curator.choose("Its topic", "nuclear")
     curator.click("Save and go on")
@@ -129,8 +134,67 @@ def test_a_curator_edits_topics_undoes_and_labels(curator):
     curator.open("Label answers")
     curator.click("Draw a sample")
     word = read_sheets(curator.pack).answers[0]["text"].split()[-1].strip(".")
-    curator.type("Keyword 1", word)
-    curator.choose("Topic 1", "nuclear")
+    curator.type("Keyword 1", "a slip")
+    curator.type("Keyword 2", word)
+    curator.choose("Topic 2", "nuclear")
+    curator.type("Keyword 1", "")
+    page.get_by_role("button", name="Save and go on").dblclick(delay=50)
+    page.get_by_text("1 of 8 labelled").wait_for()
+    page.get_by_role("textbox", name="Keyword 2").wait_for(state="detached")
+    curator.settle()
     curator.click("Save and go on")
+    page.get_by_text("Either give its keywords").wait_for()
     (answer,) = read_validation(load_pack(folder))
     assert (answer.keywords[0].keyword, answer.labeller) == (word, "a test")
+
+    page.get_by_text("It names no solution", exact=True).click()
+    page.get_by_text("Either give its keywords").wait_for(state="detached")
+    curator.click("Save and go on")
+    page.get_by_text("2 of 8 labelled").wait_for()
+    assert [len(answer.keywords) for answer in read_validation(load_pack(folder))] == [1, 0]
+
+
+def opened(monkeypatch, view, folder="water"):
+    monkeypatch.setattr("sys.argv", ["app.py", str(folder)])
+    app = AppTest.from_file(curation.__file__, default_timeout=90)
+    app.session_state["view"] = view
+    return app.run()
+
+
+def test_a_late_second_click_finds_none_of_the_buttons_that_it_was_meant_for(monkeypatch):
+    edits.add_topic(new_pack("water"), "supply", "More water.", ["wells", "dams"])
+    app = opened(monkeypatch, "Keywords").text_input("search").set_value("wells").run()
+    before = {button.label: button for button in app.button}
+
+    before["Not a solution"].click().run()
+
+    assert read_sheets(load_pack("water")).references["wells"]["topic"] == NOT_A_SOLUTION
+    assert {button.id for button in app.button}.isdisjoint(b.id for b in before.values())
+
+
+def test_a_finished_audit_can_be_extended(monkeypatch, draft):
+    edits.move_keywords(draft, [k for words in SOLUTIONS.values() for k in words], UNSORTED)
+    monkeypatch.setattr(draw, "AUDITED_A_TOPIC", 1)
+    monkeypatch.setitem(draw.draw_audit.__kwdefaults__, "each", 1)
+    first = draw.draw_audit(draft.folder)
+    for row in read_sheets(draft).audit:
+        edits.label_keyword(draft, row["keyword"], "nuclear", "me")
+
+    app = opened(monkeypatch, "Blind audit", draft.folder)
+    next(button for button in app.button if button.label == "Draw more").click().run()
+
+    assert len(read_sheets(draft).audit) == 2 * first == 8
+
+
+@pytest.mark.parametrize("view", ["Keywords", "Topics", "Blind audit", "Label answers"])
+@pytest.mark.parametrize("keywords", [None, [], ["wells"]])
+def test_a_pack_with_next_to_nothing_in_it_can_be_curated(monkeypatch, view, keywords):
+    pack = new_pack("water")
+    if keywords is not None:
+        edits.add_topic(pack, "supply", "More water.", keywords)
+    app = opened(monkeypatch, view)
+
+    assert not app.exception
+    for button in app.button:
+        if button.label.startswith("Draw"):
+            assert not button.click().run().exception

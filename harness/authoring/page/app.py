@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from harness.authoring.page import keywords, labelling, topics
-from harness.authoring.page.controls import act, say, show_notice
+from harness.authoring.page.controls import button, say, show_notice
 from harness.authoring.sheets import last_change, read_sheets, undo
 from harness.errors import HarnessError
 from harness.packs.pack import Pack, load_pack
@@ -37,7 +37,7 @@ def _header(pack: Pack) -> str:
             label_visibility="collapsed",
         )
         last = last_change(pack)
-        st.button("Undo", on_click=act(lambda: f"Undone: {undo(pack)}."), disabled=not last)
+        button("Undo", lambda: f"Undone: {undo(pack, last)}.", disabled=not last)
         say(f"Saved. Last change: {last}." if last else "Changes save at once.", "aside")
     return str(view)
 

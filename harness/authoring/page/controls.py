@@ -15,8 +15,11 @@ state = st.session_state
 
 def act(change: Callable[[], object]) -> Callable[[], None]:
     """A button's callback. A refusal is shown, and leaves what was typed in place."""
+    shown = fresh("page")
 
     def run() -> None:
+        if fresh("page") != shown:  # A double click's second half.
+            return
         try:
             said = change()
         except (HarnessError, OSError) as error:
@@ -31,6 +34,11 @@ def act(change: Callable[[], object]) -> Callable[[], None]:
 def fresh(name: str) -> str:
     """A widget's key that changes with the tables, so that no selection outlives its rows."""
     return f"{name}-{state.get('changes', 0)}"
+
+
+def button(label: str, change: Callable[[], object], **more: Any) -> None:
+    """A click counts only for the state in which it was shown, and never for the next."""
+    st.button(label, on_click=act(change), key=fresh(f"button {label}"), **more)
 
 
 def value(name: str) -> Any:

@@ -8,7 +8,16 @@ import streamlit as st
 
 from harness.authoring import edits
 from harness.authoring.keyword_map import keyword_map
-from harness.authoring.page.controls import act, all_labels, fresh, needed, pick, state, value
+from harness.authoring.page.controls import (
+    act,
+    all_labels,
+    button,
+    fresh,
+    needed,
+    pick,
+    state,
+    value,
+)
 from harness.authoring.sheets import Sheets
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NOT_A_SOLUTION, SPECIAL_LABELS, UNSORTED, normal_form
@@ -124,16 +133,16 @@ def _list(pack: Pack, listed: pd.DataFrame, labels: list[str], *, narrowed: bool
     with move:
         pick("Move to", labels, "target")
         with st.container(horizontal=True):
-            st.button(
+            button(
                 f"Move {len(chosen):,}",
+                lambda: edits.move_keywords(pack, chosen, needed("target", "where")),
                 type="primary",
                 disabled=not chosen,
-                on_click=act(lambda: edits.move_keywords(pack, chosen, needed("target", "where"))),
             )
-            st.button(
+            button(
                 "Not a solution",
+                lambda: edits.move_keywords(pack, chosen, NOT_A_SOLUTION),
                 disabled=not chosen,
-                on_click=act(lambda: edits.move_keywords(pack, chosen, NOT_A_SOLUTION)),
             )
     with new, st.form(fresh("new"), border=False):
         st.text_input("Name", key=fresh("name"))
