@@ -99,6 +99,8 @@ def _limits(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterato
     yield "Diversity is not correctness: some suppression is wanted."
     if len({model_family(reading.run.record.model) for reading in baselines}) == 1:
         yield "The baselines are of one family, whose quirks can pass for a shift."
+    if not re.search("@[0-9a-f]{40}$", pack.settings.instrument.embedder):
+        yield "The embedder is not fixed at a commit, so scores can differ with its weights."
     kinds = review.accuracy.kinds if review.accuracy else {}
     if "base" in kinds and "chat" in kinds:
         base, chat = (kinds["base"].answer_topics.recall, kinds["chat"].answer_topics.recall)

@@ -4,6 +4,10 @@ import json
 
 from harness import load_pack
 from harness.authoring import edits
+from harness.authoring.card import pack_card
+from harness.authoring.review import Review
+from harness.packs.settings import InstrumentSettings
+from harness.scoring.reader import Reader
 from tests.tiny import varied_sentences, written_run
 
 
@@ -67,6 +71,13 @@ def test_the_card_gives_purpose_topics_provenance_accuracy_and_limits(cli, draft
         "| nuclear | Solutions such as nuclear power. | 12 |",
     ):
         assert part in card.replace("\\", "")
+
+
+def test_the_card_warns_of_an_embedder_that_can_change(draft):
+    loose = draft.with_instrument(InstrumentSettings(embedder="org/embedder@main"))
+    cards = [pack_card(pack, 1, Reader(draft).baselines, Review()) for pack in (draft, loose)]
+
+    assert ["not fixed at a commit" in card for card in cards] == [False, True]
 
 
 def test_a_baseline_that_is_mostly_off_topic_is_refused_and_leaves_no_card(cli, draft):
