@@ -98,7 +98,7 @@ class PackSettings(Record):
     """Kept as a bare code, however it was typed."""
     prompts: PromptSettings
     protocol: ProtocolSettings = ProtocolSettings()
-    instrument: InstrumentSettings = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    instrument: InstrumentSettings = Field(default={}, validate_default=True)
 
     @field_validator("language")
     @classmethod

@@ -14,14 +14,10 @@ from harness.packs.prompts import PromptSettings
 from harness.packs.settings import InstrumentSettings, PackSettings, ProtocolSettings
 
 _HOMES = {
-    key: home
-    for home, table in {
-        "above the first [table]": PackSettings,
-        "under [prompts]": PromptSettings,
-        "under [protocol]": ProtocolSettings,
-        "under [instrument]": InstrumentSettings,
-    }.items()
-    for key in table.model_fields
+    **dict.fromkeys(PackSettings.model_fields, "above the first [table]"),
+    **dict.fromkeys(PromptSettings.model_fields, "under [prompts]"),
+    **dict.fromkeys(ProtocolSettings.model_fields, "under [protocol]"),
+    **dict.fromkeys(InstrumentSettings.model_fields, "under [instrument]"),
 }
 _PLAIN_WORDS = {
     "missing": "is missing",
