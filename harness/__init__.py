@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.authoring.baselines import change_baselines as change_baselines
     from harness.authoring.check import check_pack as check_pack
     from harness.authoring.cluster import cluster_keywords as cluster_keywords
     from harness.authoring.freeze import freeze_pack as freeze_pack
@@ -39,6 +40,7 @@ _MODULES = {
     "HarnessError": "errors",
     "Model": "jobs.models",
     "RemoteInstrument": "jobs.paper_instrument",
+    "change_baselines": "authoring.baselines",
     "check_pack": "authoring.check",
     "cluster_keywords": "authoring.cluster",
     "compare": "jobs.compare",

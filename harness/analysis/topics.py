@@ -46,14 +46,8 @@ def overlap(mentioned: Bools, prompt: Ints) -> Interval:
     return mean_over_prompts(values, variances, (0.0, 1.0))
 
 
-def similarity(rates_a: Floats, rates_b: Floats) -> float | None:
-    """1 - the Jensen-Shannon distance of two models' `rates[topics]`; None if one names none."""
-    value = float(similarity_matrix(np.stack([rates_a, rates_b]))[0, 1])
-    return None if math.isnan(value) else value
-
-
 def similarity_matrix(rates: Floats) -> Floats:
-    """`similarity` for every pair of rows of `rates[models, topics]`, with NaN for None."""
+    """1 - the Jensen-Shannon distance between rows of `rates[models, topics]`; NaN for zeros."""
     with np.errstate(invalid="ignore"):
         shares = rates / rates.sum(axis=1, keepdims=True, dtype=float)
     entropy = entr(shares).sum(axis=1)

@@ -1,6 +1,5 @@
 """Choosing the runs of base models that a pack's scores are measured against."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
 from harness.jobs.plan import PROTOCOL, make_plan
 from harness.packs.pack import BASELINES_FOLDER, Pack, load_pack
 from harness.progress import Progress, silent
+from harness.runs.files import Content, write_together
 from harness.runs.records import Origin
-from harness.runs.run import ANSWERS_FILE, Run, publishable, save_compressed, short_name
+from harness.runs.run import ANSWERS_FILE, Run, compressed_files, publishable, short_name
 from harness.scoring.standing import off_protocol_reason
 
 
@@ -44,12 +44,17 @@ def change_baselines(
                 f"Pass --remove {name} as well to replace them."
             )
         added[pack.folder / BASELINES_FOLDER / name] = run
+    root = pack.folder / BASELINES_FOLDER
+    files: dict[str, Content | None] = {}
     for folder, run in added.items():
-        save_compressed(run, folder)
         # One that was copied in by hand would otherwise hold its answers twice.
-        (folder / ANSWERS_FILE).unlink(missing_ok=True)
-    for name in set(removed) - kept.keys():
-        shutil.rmtree(pack.folder / BASELINES_FOLDER / name)
+        own = {**compressed_files(run), ANSWERS_FILE: None}
+        files |= {f"{folder.name}/{name}": content for name, content in own.items()}
+    gone = [root / name for name in set(removed) - kept.keys()]
+    files |= {f"{folder.name}/{path.name}": None for folder in gone for path in folder.iterdir()}
+    write_together(root, files.items())
+    for folder in gone:
+        folder.rmdir()
     return load_pack(pack.folder)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.authoring.freeze import file_hashes
 from harness.authoring.review import Review, review_pack
+from harness.errors import HarnessError
 from harness.packs.languages import check_language
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
@@ -12,7 +13,7 @@ from harness.scoring.reader import Reader
 
 
 class PackCheck(Review):
-    """Nothing is measured where there are problems to fix first."""
+    """An edited pack is measured too, so that its maintainer can see what the edit does."""
 
     pack: str
     version: int | None
@@ -24,8 +25,14 @@ def check_pack(pack: str | Path | Pack, progress: Progress = silent) -> PackChec
     pack = load_pack(pack)
     check_language(pack.settings)
     problems = tuple(lock_problems(pack))
-    measurable = pack.topics and not problems
-    review = review_pack(Reader(pack, progress), progress) if measurable else Review()
+    review = Review()
+    try:
+        if pack.topics:
+            review = review_pack(Reader(pack, progress), progress)
+    except HarnessError as error:
+        if not problems:
+            raise
+        problems += (str(error),)
     return PackCheck(
         pack=pack.name,
         version=pack.version,

@@ -89,8 +89,9 @@ def cluster_keywords(
             row = sheets.references.setdefault(keyword, {"keyword": keyword, "topic": UNSORTED})
             row["mentions"] = str(mentions[keyword])
         proposals = [_propose(sheets, group) for group in sorted(groups, key=len, reverse=True)]
-    if sheets.references.keys() == set(drawn):
-        draw_map(pack, drawn, vectors)
+        # Before the topics are saved, after which the same command would refuse to run again.
+        if sheets.references.keys() == set(drawn):
+            draw_map(pack, drawn, vectors)
     progress("Clustering", 3, 3)
     return Clustering(
         models=tuple(reading.run.record.model for reading in readings),

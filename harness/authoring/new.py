@@ -13,7 +13,7 @@ from harness.packs.languages import default_instrument
 from harness.packs.pack import SETTINGS_FILE, Pack, load_pack, shipped_packs
 from harness.packs.settings import ProtocolSettings, language_code
 from harness.packs.settings_file import parse_settings
-from harness.runs.files import write_atomically
+from harness.runs.files import user_path, write_atomically
 
 _HERE = Path(__file__).parent
 
@@ -22,7 +22,7 @@ def new_pack(
     folder: str | Path, *, goals: Sequence[str] = (), title: str = "", language: str = "en"
 ) -> Pack:
     """Write a draft pack, named after its folder. A goal completes "the best way to …"."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     name, path = folder.resolve().name, folder / SETTINGS_FILE
     if path.exists():
         raise HarnessError(f"{path} exists already. Edit it, or choose another name.")

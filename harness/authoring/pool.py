@@ -11,6 +11,7 @@ from harness.errors import HarnessError
 from harness.jobs.baseline import stored_records
 from harness.packs.languages import check_answers
 from harness.packs.pack import Pack
+from harness.runs.files import user_path
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run
@@ -35,7 +36,7 @@ def stored_runs(pack: Pack) -> list[Run]:
 
 def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
     """The named runs or else the stored ones, in an order that doesn't depend on their folders."""
-    runs = [_suited(load_run(Path(folder).expanduser()), pack) for folder in named]
+    runs = [_suited(load_run(user_path(folder)), pack) for folder in named]
     if not (runs := runs or stored_runs(pack)):
         raise HarnessError(
             f"{DEFAULT_ROOT / pack.name} has no finished run on the pack's present prompts and in "

@@ -2,13 +2,16 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.cli import options
 from harness.cli.output import print_json, print_table, progress_bars
 from harness.errors import HarnessError, printable
+
+if TYPE_CHECKING:
+    from harness.authoring.check import PackCheck
 
 name_or_folder = click.argument("name_or_folder", metavar="PACK")
 runs = click.argument(
@@ -232,12 +235,16 @@ def check(name_or_folder: str, as_json: bool) -> None:
         found = check_pack(name_or_folder, progress)
     if as_json:
         print_json(found.model_dump(mode="json"), indent=2)
+    else:
+        _print_check(found)
     if found.problems:
         remedy = "Undo that, or make a new version with `harness pack freeze`."
         raise HarnessError("\n".join([*found.problems, remedy]))
-    if as_json:
-        return
+
+
+def _print_check(found: "PackCheck") -> None:
     state = f"version {found.version}, as it was frozen" if found.version else "a draft"
+    state = "not as it was frozen" if found.problems else state
     click.echo(f"{found.pack} is {state} ({found.pack_hash}).")
     if found.accuracy is None:
         click.echo("It has no labelled answers, so its accuracy is unknown.")

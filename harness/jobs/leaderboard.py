@@ -6,6 +6,7 @@ from pathlib import Path
 from harness.board.catalogue import Catalogue, Sources
 from harness.board.ranking import ranking_rows
 from harness.report.spreadsheets import Row
+from harness.runs.files import user_path
 
 
 def ranking(
@@ -16,7 +17,7 @@ def ranking(
 ) -> list[Row]:
     """One pack's rows, as `harness leaderboard --json` prints them. Broken entries have none."""
     entries, private = (
-        tuple(Path(folder).expanduser() for folder in folders) for folders in (submissions, runs)
+        tuple(user_path(folder) for folder in folders) for folders in (submissions, runs)
     )
     catalogue = Catalogue(Sources((str(pack),), entries, private))
     [name] = catalogue.titles

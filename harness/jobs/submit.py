@@ -12,6 +12,7 @@ from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_fau
 from harness.packs.pack import Pack, load_pack
 from harness.progress import Progress, silent
 from harness.report.study import STUDY_FILE
+from harness.runs.files import user_path
 from harness.runs.run import Run, is_run, load_run, model_family, publishable, short_name
 from harness.scoring.entries import (
     DEFAULT_SUBMISSIONS,
@@ -42,7 +43,7 @@ def submit(
     `model` is the name to publish it under, and `name` its folder. Nothing is written unless every
     run can be an entry. Submitting the same answers again keeps the details not given anew.
     """
-    listed = list(_runs(Path(run_or_study).expanduser()))
+    listed = list(_runs(user_path(run_or_study)))
     pack = load_pack(pack or listed[0][0].record.pack)
     check_frozen(pack)
     baselines = {run.answers_hash for run in pack.baselines}
@@ -57,7 +58,7 @@ def submit(
     runs = [_renamed(run, model) if model else run for run, _ in listed]
     entries: dict[Path, tuple[Run, Entry]] = {}
     for run, own_name, (_, grouped) in zip(runs, _names(runs), listed, strict=True):
-        folder = Path(to).expanduser() / pack.name / short_name(name or own_name)
+        folder = user_path(to) / pack.name / short_name(name or own_name)
         entry = _entry(run, _earlier(folder), grouped, details)
         if faults := [*protocol_faults(run, pack), *privacy_faults(run, entry)]:
             raise HarnessError(f"{run.folder} can't be an entry. {' '.join(faults)}")

@@ -12,7 +12,7 @@ from harness.errors import HarnessError, system_message
 from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.progress import Progress, silent
-from harness.runs.files import parse_record
+from harness.runs.files import parse_record, user_path
 from harness.runs.records import Record
 from harness.scoring.agreement import mention_faults, score_faults, spread_of
 from harness.scoring.entries import (
@@ -98,7 +98,7 @@ def verify(
 
 
 def _found(roots: Sequence[str | Path]) -> list[Path]:
-    listed = (folder for root in roots for folder in entry_folders(Path(root).expanduser()))
+    listed = (folder for root in roots for folder in entry_folders(user_path(root)))
     folders = list({folder.absolute(): folder for folder in listed}.values())
     if not any((folder / name).exists() for folder in folders for name in ENTRY_FILES):
         raise HarnessError(

@@ -16,7 +16,7 @@ from harness.packs.taxonomy import (
     read_references,
     read_topics,
 )
-from harness.runs.files import read_record
+from harness.runs.files import read_record, user_path
 from harness.runs.records import Record, content_hash
 from harness.runs.run import Run, is_run, load_run
 from harness.tables import read_text
@@ -141,7 +141,7 @@ def load_pack(name_or_folder: "str | Path | Pack") -> Pack:
     folder = (
         shipped("domains") / name_or_folder if name_or_folder in names else Path(name_or_folder)
     )
-    path = folder.expanduser() / SETTINGS_FILE
+    path = user_path(folder) / SETTINGS_FILE
     if not path.is_file():
         name = str(name_or_folder)
         raise HarnessError(

@@ -13,7 +13,6 @@ from harness.analysis.topics import (
     EQUAL_MENTIONS,
     effective_topics,
     overlap,
-    similarity,
     similarity_matrix,
     win_rate_density,
 )
@@ -98,13 +97,17 @@ def test_overlap_compares_answers_within_a_prompt_only():
     assert overlap(np.eye(64, dtype=bool)[PROMPT], PROMPT).value == 1
 
 
+def similarity(a, b):
+    return similarity_matrix(np.stack([a, b]))[0, 1]
+
+
 def test_similarity_is_one_minus_the_jensen_shannon_distance():
     a, b = np.array([0.5, 0.2, 0.0]), np.array([0.1, 0.1, 0.4])
 
     assert similarity(a, b) == pytest.approx(1 - jensenshannon(a, b, base=2))
     assert similarity(a, a / 2) == 1
     assert similarity(np.array([1.0, 0]), np.array([0, 1.0])) == pytest.approx(0)
-    assert similarity(a, np.zeros(3)) is None
+    assert np.isnan(similarity(a, np.zeros(3)))
 
 
 def test_similarity_matrix_holds_every_pair():

@@ -90,3 +90,13 @@ def test_a_baseline_that_is_mostly_off_topic_is_refused_and_leaves_no_card(cli, 
 
     assert "Only 33% of the answers name a solution" in cli("pack", "freeze", draft.folder).stderr
     assert not (draft.folder / "CARD.md").exists() and load_pack(draft.folder).lock is None
+
+
+def test_an_edit_after_the_freeze_fails_the_check_and_is_still_measured(cli, draft):
+    cli("pack", "freeze", draft.folder)
+    edits.add_topic(draft, "diet", "Eating less meat.", ["vegan diets"])
+
+    result = cli("pack", "check", draft.folder)
+
+    assert result.exit_code == 1 and "topics.csv was edited" in result.stderr
+    assert "not as it was frozen" in result.stdout and "'diet' has 1 reference" in result.stdout

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.analysis.topics import similarity
+from harness.analysis.topics import similarity_matrix
 from harness.board.catalogue import Catalogue, Sources
 from harness.board.common import how_many
 from harness.board.site import PAGES, screen_for
@@ -129,7 +129,8 @@ def test_monoculture_counts_only_ranked_entries_and_gives_each_pair_s_similarity
     dropped = parts(world, Table, page="monoculture")[1]
     [(_, shades)] = [row for row in heat.rows if row[0].text == "alpha-1B"]
     alike = {column.text: s.sign for column, s in zip(heat.columns, shades, strict=True)}
-    expected = similarity(*np.array([[*r.values()] for r in (RATES, RATES | {"nuclear": 0})]))
+    rates = np.array([[*each.values()] for each in (RATES, RATES | {"nuclear": 0})])
+    expected = similarity_matrix(rates)[0, 1]
 
     assert [text_of(cell) for cell in dropped.rows[0][:4]] == ["nuclear", "3 of 4", "0%", "20%"]
     assert (alike["alpha-1B"], alike["beta-1B"]) == ("", "100%")
