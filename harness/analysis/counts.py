@@ -46,6 +46,9 @@ class TopicCounts:
         answered = self.samples > 0
         return np.asarray((self.mentions[answered] / self.samples[answered, None]).mean(axis=0))
 
+    def only(self, topics: Sequence[str]) -> "TopicCounts":
+        return _select(self, self.prompts, tuple(topics))
+
 
 def aligned(models: Sequence[TopicCounts]) -> list[TopicCounts]:
     """The same counts on the prompts that all answered, with topics in the first one's order."""

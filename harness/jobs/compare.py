@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.analysis.counts import aligned
-from harness.analysis.shifts import Inference, paired_shifts
+from harness.analysis.shifts import Inference, Shift, paired_shifts
 from harness.errors import HarnessError
 from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
 from harness.jobs.gate import check_threshold, gate
@@ -110,18 +110,18 @@ def _came_back(
         topic: min(places, key=lambda place: earlier[place].scores.win_rates[topic])
         for topic, places in losers.items()
     }
-    risen = [
-        shift
-        for place in sorted(set(lowest.values()))
-        for shift in paired_shifts(last.reading.counts, earlier[place].reading.counts).shifts
-        if lowest.get(shift.topic) == place
-    ]
+    risen: list[Shift] = []
+    for place in sorted(set(lowest.values())):
+        # Topics are fitted apart, so each is fitted once however long the series is.
+        topics = [topic for topic in last.reading.topics if lowest.get(topic) == place]
+        now, then = (each.reading.counts.only(topics) for each in (last, earlier[place]))
+        risen += paired_shifts(now, then).shifts
     return tuple(
         Recovery(
             topic=shift.topic,
-            rate=shift.rate,
+            rate=last.scores.win_rates[shift.topic],
             lost_in=names[lowest[shift.topic]],
-            lost_rate=shift.baseline_rate,
+            lost_rate=earlier[lowest[shift.topic]].scores.win_rates[shift.topic],
             original_rate=usual.get(shift.topic, earlier[0].scores.win_rates[shift.topic]),
         )
         for shift in amplified(risen)
