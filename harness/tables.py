@@ -85,6 +85,10 @@ def _column_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    return len(cells) == len(header) and all(map(str.__eq__, map(_column_name, cells), header))
+
+
 def _reader(lines: Sequence[str], delimiter: str, *, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -107,7 +111,7 @@ def _csv_rows(
             ) from error
         if cells is None:
             return
-        if not "".join(cells).strip() or [_column_name(cell) for cell in cells] == header:
+        if not "".join(cells).strip() or _is_header(cells, header):
             continue
         if "".join(cells[named:]).strip() or len(cells) < named:
             raise HarnessError(
