@@ -8,9 +8,7 @@ from pathlib import Path
 
 import torch
 
-from harness import Choices, Model, load_pack
-from harness.jobs.models import find_source
-from harness.jobs.plan import make_plan
+from benchmarks.sampling_setup import planned_again
 from harness.prepack import prepacked
 from harness.runs.run import load_run
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
@@ -21,9 +19,8 @@ STEPS = 60
 @torch.inference_mode()
 def main(folder: str, count: str = "16") -> None:
     run = load_run(Path(folder))
-    named = run.record.model_dump(include={"model", "revision", "style"})
-    full, half = (find_source(Model(**named, dtype=dtype)) for dtype in ("float32", "bfloat16"))
-    plan = make_plan(full.origin, load_pack(run.record.pack), Choices())
+    full, plan = planned_again(run.record, dtype="float32")
+    half, _ = planned_again(run.record, dtype="bfloat16")
     long = [answer for answer in run.answers if answer.tokens > STEPS + 10]
     answers = long[:: len(long) // int(count)]
     prompts = [full.codec.encode(plan.request(answer.key).prompt) for answer in answers]

@@ -6,10 +6,8 @@ python -m benchmarks.sampling_batches RUN [--prompts N] [--batch-size N]
 import argparse
 from pathlib import Path
 
-from harness import Choices, Model, load_pack
+from benchmarks.sampling_setup import planned_again
 from harness.jobs.collect import draw_answers
-from harness.jobs.models import find_source
-from harness.jobs.plan import make_plan
 from harness.runs.run import load_run
 
 
@@ -20,10 +18,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=64)
     options = parser.parse_args()
     run = load_run(options.run)
-    same = run.record.model_dump(include={"model", "revision", "style", "dtype"})
-    source = find_source(Model(**same, batch_size=options.batch_size))
-    choices = Choices(prompts=options.prompts, seed=run.record.seed)
-    plan = make_plan(source.origin, load_pack(run.record.pack), choices)
+    source, plan = planned_again(run.record, options.prompts, batch_size=options.batch_size)
     with source.open(plan.sampling) as session:
         drawn = set(draw_answers(session.sampler, plan, plan.keys))
     print(f"{len(drawn - set(run.answers))} of {len(drawn)} answers differ")

@@ -15,9 +15,9 @@ from typing import Any
 import torch
 import transformers
 
-from harness import Choices, Model, load_pack
-from harness.jobs.models import find_source
-from harness.jobs.plan import make_plan
+from benchmarks.sampling_setup import planned
+from harness import Choices, Model
+from harness.jobs.plan import Plan
 from harness.packs.locations import cache_folder
 from harness.prepack import prepacked
 from harness.runs.records import Sampling
@@ -36,13 +36,17 @@ class Workload:
     threads: int
 
     @cached_property
+    def _planned(self) -> tuple[Any, Plan]:
+        choices = Choices(prompts=self.prompts, samples=self.samples, seed=2027)
+        return planned(Model(model=self.model, device="cpu", dtype="float32"), choices)
+
+    @property
     def source(self) -> Any:
-        return find_source(Model(model=self.model, device="cpu", dtype="float32"))
+        return self._planned[0]
 
     @cached_property
     def requests(self) -> list[Any]:
-        choices = Choices(prompts=self.prompts, samples=self.samples, seed=2027)
-        plan = make_plan(self.source.origin, load_pack("climate"), choices)
+        _, plan = self._planned
         return [plan.request(key) for key in plan.keys]
 
     @cached_property
