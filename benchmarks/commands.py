@@ -11,19 +11,21 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from benchmarks import commands_meter
-from benchmarks.commands_cases import CASES, EVERY, Case
+from benchmarks.commands_cases import EVERY, GROUPS, Case
 from benchmarks.commands_inputs import SIZES, Inputs
 
 Result = dict[str, Any]
-BY_NAME = {case.name: case for case in CASES}
+BY_NAME = {case.name: case for cases in GROUPS.values() for case in cases}
 
 
 def measure(case: Case, inputs: Inputs, done: set[str]) -> Result:
@@ -56,35 +58,38 @@ def cell(case: Case, size: str, result: Result | None) -> str:
     return " / ".join([*shown, f"{result['megabytes'] / 1000:.2f}"])
 
 
-def table(results: list[Result]) -> str:
+def row(case: Case, latest: dict[tuple[str, str], Result]) -> str:
+    found = [latest.get((case.name, size)) for size in EVERY]
+    _, usual, large = (each and "error" not in each and each["cpu_seconds"] for each in found)
+    growth = f"{large / usual:.1f}" if usual and large else ""
+    cells = [cell(case, size, each) for size, each in zip(EVERY, found, strict=True)]
+    command, comma, note = case.name.partition(", ")
+    return f"| `{command}`{comma}{note} | {' | '.join(cells)} | {growth} |"
+
+
+def tables(results: list[Result]) -> Iterator[str]:
     latest = {(each["case"], each["size"]): each for each in results}
-    lines = [
-        "| Seconds / CPU seconds / peak GB | Small | Usual | Large | Growth |",
-        "| --- " * 5 + "|",
-    ]
-    for case in CASES:
-        found = [latest.get((case.name, size)) for size in EVERY]
-        usual, large = (each and "error" not in each and each["cpu_seconds"] for each in found[1:])
-        growth = f"{large / usual:.1f}" if usual and large else ""
-        cells = [cell(case, size, each) for size, each in zip(EVERY, found, strict=True)]
-        command, comma, note = case.name.partition(", ")
-        lines.append(f"| `{command}`{comma}{note} | {' | '.join(cells)} | {growth} |")
-    return "\n".join(lines)
+    yield "Seconds / CPU seconds / peak GB"
+    for title, cases in GROUPS.items():
+        yield f"\n| {title} | Small | Usual | Large | Growth |\n{'| --- ' * 5}|"
+        yield from (row(case, latest) for case in cases)
 
 
 @click.command(help=__doc__)
-@click.option("--only", multiple=True, help="A case's name, or a pattern such as 'pack *'.")
+@click.option(
+    "--only", multiple=True, default=["*"], help="A case's name, or a pattern such as 'pack *'."
+)
 @click.option("--sizes", multiple=True, type=click.Choice(EVERY), default=EVERY)
 @click.option("--costly", is_flag=True, help="Also the sizes that repeat another case's work.")
 @click.option("--results", type=Path, default="runs/commands.jsonl", show_default=True)
 def main(only: tuple[str, ...], sizes: tuple[str, ...], costly: bool, results: Path) -> None:
-    cases = [case for case in CASES if any(fnmatchcase(case.name, p) for p in only or ["*"])]
+    cases = [case for name, case in BY_NAME.items() if any(map(partial(fnmatchcase, name), only))]
     if not cases:
         raise click.UsageError(f"--only matches none of: {'; '.join(BY_NAME)}.")
     results.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         log = stack.enter_context(results.open("a", buffering=1))
-        worlds = [
+        worlds: list[tuple[Inputs, set[str]]] = [
             (Inputs(size, Path(stack.enter_context(tempfile.TemporaryDirectory())), stack), set())
             for size in SIZES
             if size.name in sizes
@@ -97,7 +102,7 @@ def main(only: tuple[str, ...], sizes: tuple[str, ...], costly: bool, results: P
                     print(json.dumps(result), file=log)
                     said = f"{case.name}, {size}: {cell(case, size, result)}"
                     click.echo(f"{said} {result.get('error', '')}", err=True)
-    print(table([json.loads(line) for line in results.read_text().splitlines()]))
+    print(*tables(list(map(json.loads, results.read_text().splitlines()))), sep="\n")
 
 
 if __name__ == "__main__":

@@ -21,10 +21,11 @@ from harness.packs.pack import BASELINES_FOLDER, SETTINGS_FILE
 from harness.report.spreadsheets import count_rows, csv_text
 from harness.runs.records import AnswerKey, Origin
 from harness.runs.run import Run, load_run
-from harness.scoring.entries import Entry, save_entry
+from harness.scoring.entries import ENTRY_FILE, Entry, save_entry
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
+from harness.scoring.scores import SCORES_FILE
 from tests import tiny
 from tests.endpoints.fake import Fake, completion
 
@@ -144,6 +145,15 @@ class Inputs:
 
     def pack_without_baselines(self, name: str) -> Path:
         return self.pack_copy(name, BASELINES_FOLDER)
+
+    @cached_property
+    def own_pack(self) -> Path:
+        """With the base runs as its baselines. They have been read, as `eval` leaves them."""
+        folder = self.pack_without_baselines("own")
+        of_entries = shutil.ignore_patterns(ENTRY_FILE, SCORES_FILE)
+        for run in self.runs[::2]:
+            shutil.copytree(run, folder / BASELINES_FOLDER / run.name, ignore=of_entries)
+        return folder
 
     @cached_property
     def runs(self) -> list[Path]:
