@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -42,6 +42,21 @@ def chromium():
 def browser():
     with chromium() as running:
         yield running
+
+
+def choose_option(box, option):
+    """Pick from a drop-down list, which closes again if the page scrolls or shifts under it."""
+    from playwright.sync_api import TimeoutError
+
+    box.page.wait_for_selector("[data-test-script-state=notRunning]")
+    wanted = box.page.get_by_role("option", name=option, exact=True)
+    for _ in range(10):
+        if not wanted.is_visible():
+            box.click()
+        with suppress(TimeoutError):
+            wanted.click(timeout=5000)
+            return
+    pytest.fail(f"The list has no option {option!r}.")
 
 
 def free_port():

@@ -11,7 +11,7 @@ from harness.authoring.new import new_pack
 from harness.authoring.page import app as curation
 from harness.authoring.sheets import read_sheets
 from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED
-from tests.browser import served
+from tests.browser import choose_option, served
 from tests.tiny import SOLUTIONS
 
 MARKUP = "<img src=x> ![x](http://127.0.0.1:1/x.png) [link](http://127.0.0.1:1) www.example.org"
@@ -22,7 +22,7 @@ class Curator:
         self.page, self.pack = page, pack
 
     def settle(self):
-        self.page.wait_for_timeout(300)
+        self.page.wait_for_timeout(400)
         self.page.wait_for_selector("[data-test-script-state=notRunning]")
 
     def click(self, name, role="button"):
@@ -39,8 +39,7 @@ class Curator:
         self.settle()
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
-        self.page.get_by_role("option", name=option, exact=True).click()
+        choose_option(self.page.get_by_role("combobox", name=label).first, option)
         self.page.keyboard.press("Tab")
         self.settle()
 

@@ -13,7 +13,7 @@ from harness.packs.locations import shipped
 from harness.packs.pack import shipped_packs
 from tests.board import hosted
 from tests.board.world import IMAGE, MARKDOWN, NAME, TOPIC
-from tests.browser import served
+from tests.browser import choose_option, served
 
 CHARTS = {"spread": 1, "topic": 1, "report": 3, "compare": 1}
 NAMES = ".columns-8 tbody td:nth-child(2) a"
@@ -56,8 +56,7 @@ def go(page, /, **query):
 
 
 def choose(page, key, option):
-    page.locator(f".st-key-control-{key} input").click()
-    page.get_by_role("option", name=option, exact=True).click()
+    choose_option(page.locator(f".st-key-control-{key} input"), option)
 
 
 def test_every_page_shows_the_real_entries_on_a_phone_without_torch(real, page):
