@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import psutil
 
 from benchmarks import commands_meter
 from benchmarks.commands_cases import EVERY, GROUPS, Case
@@ -26,13 +28,20 @@ from benchmarks.commands_inputs import SIZES, Inputs
 
 Result = dict[str, Any]
 BY_NAME = {case.name: case for cases in GROUPS.values() for case in cases}
+_QUIET_CORES = 0.2
+
+
+def others_cpu_seconds() -> float:
+    """Of all but this process, which is also the endpoint's server."""
+    used = psutil.cpu_times()
+    return float(used.user + used.nice + used.system) - time.process_time()
 
 
 def measure(case: Case, inputs: Inputs, done: set[str]) -> Result:
     if case.after and case.after not in done:
         measure(BY_NAME[case.after], inputs, done)
     words = [sys.executable, "-I", commands_meter.__file__, case.copies, *case.words(inputs)]
-    load = os.getloadavg()[0]
+    before = others_cpu_seconds()
     ended = subprocess.run(
         list(map(str, words)),
         cwd=inputs.folder,
@@ -43,9 +52,10 @@ def measure(case: Case, inputs: Inputs, done: set[str]) -> Result:
     )
     done.add(case.name)
     cost = json.loads(ended.stdout)
+    cost["other_cores"] = (others_cpu_seconds() - before - cost["cpu_seconds"]) / cost["seconds"]
     failed = cost.pop("status") != case.status or "Traceback" in ended.stderr
     error = {"error": ended.stderr[-500:]} if failed else {}
-    return {"case": case.name, "size": inputs.size.name, "load": load, **cost, **error}
+    return {"case": case.name, "size": inputs.size.name, **cost, **error}
 
 
 def cell(case: Case, size: str, result: Result | None) -> str:
@@ -55,6 +65,7 @@ def cell(case: Case, size: str, result: Result | None) -> str:
         return "failed"
     seconds = [result["seconds"], result["cpu_seconds"]]
     shown = [f"{each:.{1 if each < 10 else 0}f}" for each in seconds]
+    shown[0] += "†" if result["other_cores"] > _QUIET_CORES and seconds[0] > 1 else ""
     return " / ".join([*shown, f"{result['megabytes'] / 1000:.2f}"])
 
 
@@ -69,7 +80,7 @@ def row(case: Case, latest: dict[tuple[str, str], Result]) -> str:
 
 def tables(results: list[Result]) -> Iterator[str]:
     latest = {(each["case"], each["size"]): each for each in results}
-    yield "Seconds / CPU seconds / peak GB"
+    yield f"Seconds / CPU seconds / peak GB. † Other processes took over {_QUIET_CORES} cores."
     for title, cases in GROUPS.items():
         yield f"\n| {title} | Small | Usual | Large | Growth |\n{'| --- ' * 5}|"
         yield from (row(case, latest) for case in cases)
