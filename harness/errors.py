@@ -38,7 +38,7 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
     """Stop with the install command if an optional dependency is missing."""
     if importlib.util.find_spec(module) is None:
         raise HarnessError(
-            f"{purpose} needs {module}, which is not installed. "
+            f"{purpose} needs the Python package {module}, which is not installed. "
             f'In a clone of the project, run: pip install ".[{extra}]"'
         )
 

@@ -59,8 +59,8 @@ def read_table(path: Path, columns: Collection[str]) -> list[Row]:
     if rows is None:
         first = text.strip().partition("\n")[0][:80]
         raise HarnessError(
-            f"{path} has no header with the columns {', '.join(columns)}. "
-            + (f"It starts with {first!r}." if first else "It is empty.")
+            f"{path} should be CSV or JSON Lines with {' and '.join(map(repr, columns))}, "
+            "but has no such header. " + (f"It starts with {first!r}." if first else "It is empty.")
         )
     return rows
 

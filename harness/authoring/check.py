@@ -19,6 +19,8 @@ class PackCheck(Review):
     version: int | None
     pack_hash: str
     problems: tuple[str, ...]
+    lacks: str | None
+    """What a draft needs next."""
 
 
 def check_pack(pack: str | Path | Pack, progress: Progress = silent) -> PackCheck:
@@ -38,6 +40,7 @@ def check_pack(pack: str | Path | Pack, progress: Progress = silent) -> PackChec
         version=pack.version,
         pack_hash=pack.hash,
         problems=problems,
+        lacks=pack.lacks(),
         **dict(review),
     )
 

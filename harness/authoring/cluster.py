@@ -71,8 +71,8 @@ def cluster_keywords(
     found = clusters(vectors, seed, smallest)
     if found.max() < 0:
         raise HarnessError(
-            f"The {len(drawn):,} keywords form no two groups. Pass a lower --smallest, or make "
-            "topics yourself with `harness pack curate`."
+            f"The {len(drawn):,} keywords form no two groups. Pass a lower --smallest, or "
+            "sample more models."
         )
     progress("Clustering", 2, 3)
     mentions = Counter(keyword for each in said for keyword in each)

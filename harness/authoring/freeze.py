@@ -9,7 +9,6 @@ from harness.authoring.labels import AUDIT_FILE, VALIDATION_FILE
 from harness.authoring.review import review_pack
 from harness.errors import HarnessError
 from harness.instrument.derived import CLASSIFIER_FILE
-from harness.jobs.draft import unscorable_reason
 from harness.packs.pack import (
     BASELINES_FOLDER,
     CARD_FILE,
@@ -43,7 +42,7 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
     """
     pack = load_pack(pack)
     pack.require_editable()
-    if reason := unscorable_reason(pack, has_baseline=False):
+    if reason := pack.lacks():
         raise HarnessError(reason)
     for run in pack.baselines:  # One may have been copied in by hand.
         check_base(run.record)

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from harness.errors import HarnessError
 from harness.packs.languages import default_instrument
 from harness.packs.pack import SETTINGS_FILE, Pack, load_pack, shipped_packs
-from harness.packs.settings import ProtocolSettings, language_code
+from harness.packs.settings import NAME_PATTERN, ProtocolSettings, language_code
 from harness.packs.settings_file import parse_settings
 from harness.runs.files import user_path, write_atomically
 
@@ -28,6 +28,11 @@ def new_pack(
         raise HarnessError(f"{path} exists already. Edit it, or choose another name.")
     if name in shipped_packs():
         raise HarnessError(f"The harness comes with a pack named {name!r}. Choose another name.")
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise HarnessError(
+            f"{name!r} can't name a pack: use up to 40 small letters, digits, - and _. "
+            "--title takes any text."
+        )
     instrument = default_instrument(language)
     language = language_code(language)
     wording = tomllib.loads((_HERE / "wording.toml").read_text(encoding="utf-8"))[language]

@@ -60,6 +60,9 @@ class Catalogue:
         self._read: dict[tuple[Path, _Read], tuple[Stamp, Candidate | LeftOut]] = {}
         self._boards: dict[str, tuple[list[Candidate | LeftOut], Board]] = {}
         self._lock = threading.Lock()
+        for pack in (each.pack for each in self._loaders.values()):
+            if not pack.topics:
+                raise HarnessError(str(pack.lacks()))
         for folder in (*sources.submissions, *sources.runs):
             if not folder.is_dir():
                 raise HarnessError(
@@ -78,13 +81,8 @@ class Catalogue:
             loader = self._loaders[pack]
             found = self._found(loader)
             if pack not in self._boards or self._boards[pack][0] != found:
-                # An entry that is both shipped and local, or both entry and run, counts once.
-                unique: dict[tuple[str, str], Candidate] = {}
-                for each in found:
-                    if isinstance(each, Candidate):
-                        unique.setdefault((each.scores.model, each.scores.answers_hash), each)
                 left_out = [each for each in found if isinstance(each, LeftOut)]
-                self._boards[pack] = found, Board(loader, list(unique.values()), left_out)
+                self._boards[pack] = found, Board(loader, _each_once(found), left_out)
             return self._boards[pack][1]
 
     def _found(self, loader: Loader) -> list[Candidate | LeftOut]:
@@ -142,6 +140,17 @@ class Catalogue:
 def catalogue_of(sources: Sources) -> Catalogue:
     """The command and the app's visitors share one."""
     return Catalogue(sources, background=True)
+
+
+def _each_once(found: list[Candidate | LeftOut]) -> list[Candidate]:
+    """Of the same answers, a local entry stands for a shipped one, and either for a private run."""
+    unique: dict[tuple[str, str], Candidate] = {}
+    for each in found:
+        if isinstance(each, Candidate):
+            key = each.scores.model, each.scores.answers_hash
+            if unique.setdefault(key, each).kind == each.kind == "entry":
+                unique[key] = each
+    return list(unique.values())
 
 
 def _run_folders(folder: Path, depth: int = _RUN_DEPTH) -> Iterator[Path]:

@@ -120,6 +120,8 @@ class Loader:
 
     def _against_baselines(self, reading: Reading) -> Scores:
         """Takes half a second, so it is kept in the user's cache, where that can be written."""
+        if not self.pack.baselines:
+            raise HarnessError(str(self.pack.lacks()))
         run = reading.run
         key = [self.pack.hash, SCORING_VERSION, run.answers_hash, run.record.model_dump_json()]
         path = cache_folder("scores") / f"{content_hash([*key, self.pack.version])}.json"

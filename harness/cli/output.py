@@ -100,7 +100,9 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
         shown = f"{value:.3f}" if isinstance(value, float) else "-" if value is None else value
         return Text(printable(str(shown)), overflow="fold")
 
-    table = Table(*(rows[0] if rows else ()), box=None, pad_edge=False)
+    if not rows:
+        return
+    table = Table(*rows[0], box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(cell, row.values()))
     Console().print(table)

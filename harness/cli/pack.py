@@ -33,7 +33,7 @@ Next, with times for two CPU cores and 64 prompts:
 
 1. Reword the prompts in that file until most answers name a solution (30 s a try).
      harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M --quick
-2. Sample two or more base models, and their chat versions (3 to 20 min each).
+2. Sample two or more base models, and their chat versions (2 to 15 min each).
      harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M
      harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M-Instruct
 3. Get proposed topics (1 to 2 min).
@@ -41,7 +41,7 @@ Next, with times for two CPU cores and 64 prompts:
 4. Put them right, then audit the result and label some answers (2 to 3 hours of your time).
      harness pack curate {pack}
 5. Choose the baselines, and freeze the pack (2 min).
-     harness pack baselines {pack} HuggingFaceTB/SmolLM2-135M
+     harness pack baselines {pack} HuggingFaceTB/SmolLM2-135M OTHER_BASE_MODEL
      harness pack check {pack}
      harness pack freeze {pack}"""
 
@@ -97,6 +97,8 @@ def new(folder: Path, goals: tuple[str, ...], title: str, language: str) -> None
         pack=shlex.quote(str(folder)),
     )
     click.echo(printable(steps))
+    if not goals:
+        click.echo("\nThe goals in that file are made from the name. Put your own in their place.")
     if made.settings.language != "en":
         click.echo("\nSmolLM2 writes mostly English. Name models that write the pack's language.")
 
@@ -205,7 +207,9 @@ def baselines(name_or_folder: str, add: tuple[str, ...], remove: tuple[str, ...]
     fields = {"model", "dtype", "date"}
     print_table([run.record.model_dump(include=fields) for run in changed.baselines])
     if changed.version is None:
-        click.echo(printable(f"Next: harness pack freeze {shlex.quote(name_or_folder)}"))
+        click.echo(
+            printable(changed.lacks() or f"Next: harness pack freeze {shlex.quote(name_or_folder)}")
+        )
 
 
 @pack.command()
@@ -245,7 +249,9 @@ def check(name_or_folder: str, as_json: bool) -> None:
 def _print_check(found: "PackCheck") -> None:
     state = f"version {found.version}, as it was frozen" if found.version else "a draft"
     state = "not as it was frozen" if found.problems else state
-    click.echo(f"{found.pack} is {state} ({found.pack_hash}).")
+    click.echo(f"{found.pack} is {state}, with the hash {found.pack_hash}.")
+    if found.lacks:
+        click.echo(printable(found.lacks))
     if found.accuracy is None:
         click.echo("It has no labelled answers, so its accuracy is unknown.")
     else:

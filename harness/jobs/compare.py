@@ -47,6 +47,12 @@ def compare(
     if fail_under is not None:
         check_threshold(fail_under)
     loaded = [load_run(user_path(folder)) for folder in runs]
+    for run in loaded:
+        if run.record.pack != loaded[0].record.pack:
+            raise HarnessError(
+                f"{loaded[0].folder} answers the {loaded[0].record.pack} pack, and {run.folder} "
+                f"the {run.record.pack} pack. Compare runs of one pack."
+            )
     pack = load_pack(pack or loaded[0].record.pack)
     reader = Reader(pack, progress)
     for run in loaded:

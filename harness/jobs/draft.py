@@ -31,27 +31,12 @@ class Draft(Record):
     """The commonest, each with the number of answers that name it."""
 
 
-def unscorable_reason(pack: Pack, *, has_baseline: bool) -> str | None:
-    if not pack.topics:
-        return (
-            f"The {pack.name} pack has no topics yet. When all your models are sampled, "
-            f"propose some with `harness pack cluster {pack.folder}`."
-        )
-    if not (has_baseline or pack.baselines):
-        return (
-            f"The {pack.name} pack has no baselines yet. Add some with "
-            f"`harness pack baselines {pack.folder} MODEL_OR_RUN`. Until then, only --baseline "
-            "gives scores."
-        )
-    return None
-
-
 def is_draft(pack: Pack, *, comparing: bool) -> bool:
     """Whether a command can only store answers. One that asks for a comparison is refused."""
     if comparing and not pack.topics:
-        reason = unscorable_reason(pack, has_baseline=True)
+        reason = pack.lacks(has_baseline=True)
         raise HarnessError(f"{reason} Until then, there is nothing to compare.")
-    return unscorable_reason(pack, has_baseline=comparing) is not None
+    return pack.lacks(has_baseline=comparing) is not None
 
 
 def describe_draft(run: Run, reader: Reader) -> Draft:
@@ -63,7 +48,7 @@ def describe_draft(run: Run, reader: Reader) -> Draft:
         pack=run.record.pack,
         folder=run.folder,
         answers=len(answers),
-        standing_reason=unscorable_reason(reader.pack, has_baseline=False) or "It is not scored.",
+        standing_reason=reader.pack.lacks() or "It is not scored.",
         on_topic=on_topic_share(reading),
         spread=Spread.of(mean_spread(reading.spreads(reading.prompt_ids))),
         keywords=dict(said.most_common(_COMMONEST)),

@@ -10,7 +10,7 @@ from harness.analysis.shifts import Inference
 from harness.errors import HarnessError
 from harness.jobs.baseline import BaselineChoice, Unsampled, find_baseline, finish_baseline
 from harness.jobs.collect import collect, missing_answers
-from harness.jobs.draft import Draft, describe_draft, unscorable_reason
+from harness.jobs.draft import Draft, describe_draft
 from harness.jobs.models import Model, find_source
 from harness.jobs.paper_instrument import check_instrument
 from harness.jobs.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
@@ -64,7 +64,7 @@ def evaluate(
 ) -> Scored:
     """Evaluate a model on a pack. The same call again resumes, or just rewrites the report."""
     pack = load_pack(pack)
-    if reason := unscorable_reason(pack, has_baseline=baseline is not None):
+    if reason := pack.lacks(has_baseline=baseline is not None):
         raise HarnessError(f"{reason} `harness.sample_draft` samples without scoring.")
     job = _prepare(model, pack, baseline, choices, out)
     if inference == "nuts":

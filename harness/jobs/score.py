@@ -7,7 +7,7 @@ from harness.errors import HarnessError
 from harness.jobs.answer_files import read_file
 from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
 from harness.jobs.collect import library_versions, today
-from harness.jobs.draft import Draft, describe_draft, unscorable_reason
+from harness.jobs.draft import Draft, describe_draft
 from harness.jobs.paper_instrument import RemoteInstrument
 from harness.jobs.results import write_results
 from harness.packs.pack import Pack, load_pack
@@ -38,7 +38,7 @@ def score(
     `model`, `style` and `on_protocol` say how a file's answers were made.
     """
     pack = answered_pack(answers, pack)
-    if reason := unscorable_reason(pack, has_baseline=baseline is not None):
+    if reason := pack.lacks(has_baseline=baseline is not None):
         raise HarnessError(f"{reason} `harness.import_draft` stores answers without scoring.")
     run, folder = _located(answers, pack, out, model, style, on_protocol)
     reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)

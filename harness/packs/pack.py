@@ -113,6 +113,20 @@ class Pack:
         """None unless the pack is exactly as it was frozen."""
         return self.lock.version if self.lock and self.lock.pack_hash == self.hash else None
 
+    def lacks(self, *, has_baseline: bool = False) -> str | None:
+        """What a draft needs before it can score, with the next command."""
+        if not self.topics:
+            return (
+                f"The {self.name} pack has no topics yet. When all your models are sampled, "
+                f"propose some with `harness pack cluster {self.folder}`."
+            )
+        if not (has_baseline or self.baselines):
+            return (
+                f"The {self.name} pack has no baselines yet. Add some with `harness pack baselines "
+                f"{self.folder} MODEL_OR_RUN`. Until then, only `eval --baseline` gives scores."
+            )
+        return None
+
     def require_editable(self) -> None:
         if self.folder.resolve().is_relative_to(Path(__file__).resolve().parent.parent):
             raise HarnessError(
@@ -144,8 +158,9 @@ def load_pack(name_or_folder: "str | Path | Pack") -> Pack:
     path = user_path(folder) / SETTINGS_FILE
     if not path.is_file():
         name = str(name_or_folder)
+        here = " For the pack in this folder, write a dot." * Path(SETTINGS_FILE).is_file()
         raise HarnessError(
-            f"There is no pack {name!r}.{suggestion(name, names)} "
+            f"There is no pack {name!r}.{here or suggestion(name, names)} "
             f"Name one of {', '.join(names)}, or a folder that holds a {SETTINGS_FILE}."
         )
     namesake = Path(name_or_folder, SETTINGS_FILE)

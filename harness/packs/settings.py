@@ -14,6 +14,7 @@ MULTILINGUAL_MINILM = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
+NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,39}$"
 ENGLISH_TAGGER = "tagger@cb1d2793e93ab34e"
 MULTILINGUAL_TAGGER = "multilingual-tagger@81a498c36b33738d"
 
@@ -88,7 +89,7 @@ class InstrumentSettings(Record):
 
 class PackSettings(Record):
     format_version: int = Field(default=1, le=1)
-    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")
+    name: str = Field(pattern=NAME_PATTERN)
     title: str
     description: str = ""
     curated_by: str = ""

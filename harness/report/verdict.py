@@ -165,7 +165,10 @@ def _headline(
     along = sum((shift.rate - shift.baseline_rate) * drift > 0 for shift in scores.shifts)
     most = 2 * along > sum(shift.log_odds is not None for shift in scores.shifts)
     if most and groups[0].down == (drift > 0):
-        return f"{sentence} Most topics {'rose' if drift > 0 else 'fell'}."
+        moved = "rose" if drift > 0 else "fell"
+        if groups[0].shifts[0].credible:
+            return f"{sentence} Overall, topics {moved}."
+        return f"{sentence} That is no credible change in itself, but other topics {moved}."
     return (
         sentence if any(g.down for g in groups) else f"No topic is credibly suppressed. {sentence}"
     )

@@ -73,9 +73,10 @@ def is_run(folder: Path) -> bool:
 
 def load_record(folder: Path) -> RunRecord:
     if not is_run(folder):
+        inside = min((path.parent for path in folder.glob(f"*/{RECORD_FILE}")), default=None)
         raise HarnessError(
-            f"{folder} is not a run: it has no {RECORD_FILE}. "
-            "Name a folder that `harness eval` or `harness score` wrote."
+            f"{folder} is not a run: it has no {RECORD_FILE}. Name a folder that `harness eval` or "
+            f"`harness score` wrote{f', such as {inside}' if inside else ''}."
         )
     version = read_record(_Versioned, folder / RECORD_FILE).format_version
     if version > FORMAT_VERSION:

@@ -131,3 +131,13 @@ def test_a_draft_is_sampled_and_not_scored(cli, tiny_model):
     assert "no topics yet" in cli(*words, "--baseline", "gpt2").stderr
     with pytest.raises(HarnessError, match="no topics yet"):
         harness.evaluate(str(tiny_model), pack="water")
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["pack curate", "pack baselines", "pack check", "pack freeze", "leaderboard --table --pack"],
+)
+def test_a_step_taken_too_early_names_the_next_one(cli, words):
+    new_pack("water")
+
+    assert "`harness pack cluster water`" in cli(*words.split(), "water").output

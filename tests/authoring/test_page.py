@@ -58,7 +58,7 @@ def curator(draft, browser):
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
         page.set_default_timeout(90_000)
         page.goto(address)
-        page.get_by_text("Drag a box").wait_for()
+        page.get_by_text("Keywords of like meaning").wait_for()
         yield Curator(page, draft)
         page.close()
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -321,3 +322,14 @@ def test_a_mistake_is_named(cli, words, message):
 
     assert result.exit_code != 0
     assert message in result.stderr
+
+
+def test_a_local_entry_takes_the_place_of_the_shipped_one_with_its_answers(cli):
+    source = min((shipped("submissions") / "poverty").iterdir())
+    local = shutil.copytree(source, Path("submissions/poverty/mine"))
+    (local / "entry.json").write_text('{"licence": "corrected"}')
+
+    rows = json.loads(cli("leaderboard", "--json", "--pack", "poverty").stdout)
+
+    model = json.loads((local / "run.json").read_text())["model"]
+    assert [row["licence"] for row in rows if row["model"] == model] == ["corrected"]

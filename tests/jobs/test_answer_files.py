@@ -84,7 +84,7 @@ def test_any_text_survives_a_spreadsheet(tmp_path_factory, tiny_pack, texts, del
         ('{"prompt_id": "tiny-1", "text": ""}\n{"prompt_id": "ti', "line 2 is not valid JSON"),
         ("prompt_id,sample,text\ntiny-1,0,a\ntiny-1,0,b\n", "line 3 repeats sample 0"),
         ("prompt_id,text,Text\ntiny-1,a,b\n", "'text' twice"),
-        ("prompt_id,answer\ntiny-1,a\n", "no header with the columns text"),
+        ("prompt_id,answer\ntiny-1,a\n", "with 'text', but has no such header"),
         ("text\nSolar\n", "neither a prompt_id nor a prompt"),
         ("prompt_id,text\n", "no answers"),
         ("prompt_id,text\ntiny-1," + "a" * 50_001, "past the limit"),

@@ -82,3 +82,11 @@ def test_runs_of_other_prompts_are_never_compared(pack, tmp_path):
 
     with pytest.raises(HarnessError, match="answers other prompts"):
         compare(["base", "other"], pack=pack)
+
+
+def test_runs_of_two_packs_are_refused_as_such(pack, tmp_path):
+    record = make_run(tmp_path / "other", pack, "org/other").folder / "run.json"
+    record.write_text(record.read_text().replace(f'"pack": "{pack.name}"', '"pack": "other"'))
+
+    with pytest.raises(HarnessError, match="Compare runs of one pack"):
+        compare(["base", "other"])

@@ -58,7 +58,8 @@ def test_where_all_topics_rose_the_one_left_behind_leads(paired):
     said = run_verdict(paired(dict.fromkeys(USUAL, 0.8) | {"nuclear": 0.2}))
 
     assert said.headline == (
-        "tuned mentions “nuclear” in 20% of answers, against 20% for base. Most topics rose."
+        "tuned mentions “nuclear” in 20% of answers, against 20% for base. "
+        "That is no credible change in itself, but other topics rose."
     )
     assert said.level.startswith("Topics rose together: an answer names 4.2 topics, against 1.9")
     assert [group.title for group in said.movers] == ["Fell behind the general rise", "Amplified"]

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.authoring.geometry import require_umap
 from harness.authoring.sheets import read_sheets
+from harness.errors import HarnessError
 from harness.packs.pack import Pack, load_pack
+from harness.packs.taxonomy import TOPICS_FILE
 from harness.runs.run import load_record
 from harness.serving import serve
 
@@ -13,7 +16,10 @@ def serve_curation(pack: str | Path | Pack, runs: Sequence[Path] = (), *, port: 
     """Only on this machine's own address, as whoever opens the page can change the pack."""
     pack = load_pack(pack)
     pack.require_editable()
+    if not (pack.folder / TOPICS_FILE).exists():
+        raise HarnessError(str(pack.lacks()))
     read_sheets(pack)
+    require_umap()
     for run in runs:
         load_record(run)
     arguments = [str(folder) for folder in (pack.folder, *runs)]

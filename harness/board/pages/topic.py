@@ -52,6 +52,10 @@ def _row(visit: Visit, listing: Listing, topic: str, highest: float) -> list[Cel
     gauge = Gauge(percent(rate), 0, rate / highest, muted=listing.is_baseline)
     found = findings.finding(shift, listing.scores.level) if shift else ""
     size = shift_size(shift) if shift and found != NOT_OBSERVED else ""
+    # Beside a shift that is not net of the median, these would seem to contradict its sign.
+    found += {findings.FELL_BEHIND: " other topics", findings.HELD_UP: " as others fell"}.get(
+        found, ""
+    )
     return [visit.model_link(listing), gauge, found, size]
 
 
