@@ -3,7 +3,7 @@
     python -m benchmarks.commands [--only PATTERN]... [--sizes SIZE]... [--costly]
 
 Results are appended to a file as they finish, and the table shows the latest of each. It needs
-Linux and the dev and authoring extras. For `on_ray`, --serve and NUTS, see their own pages.
+Linux, and the dev and authoring extras.
 """
 
 import json
