@@ -1,6 +1,6 @@
 """Time `harness pack cluster` on real answers: python -m benchmarks.clustering
 
-It pools the climate pack's baselines and entries, which hold more than 12,000 distinct keywords.
+It pools the democracy pack's baselines and entries, which hold over 12,000 distinct keywords.
 The first sitting starts with no compiled UMAP, and the mentions are those that `eval` cached.
 """
 
@@ -19,7 +19,7 @@ from harness.scoring.reader import Reader
 
 
 def main() -> None:
-    shipped = load_pack("climate")
+    shipped = load_pack("democracy")
     runs = stored_runs(shipped)
     reader = Reader(shipped.without_topics())
     for run in runs:

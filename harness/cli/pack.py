@@ -36,7 +36,7 @@ Next, with times for two CPU cores and 64 prompts:
 2. Sample two or more base models, and their chat versions (2 to 15 min each).
      harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M
      harness eval --pack {pack} --model HuggingFaceTB/SmolLM2-135M-Instruct
-3. Get proposed topics (1 to 2 min).
+3. Get proposed topics (1 min).
      harness pack cluster {pack}
 4. Put them right, then audit the result and label some answers (2 to 3 hours of your time).
      harness pack curate {pack}
