@@ -73,9 +73,7 @@ def evaluate(
         with locked(default_folder(job.baseline.plan.setup)):
             pass  # Better to learn now than after the model's turn that it can't be written.
     with locked(job.folder):
-        if missing_answers(job.plan, job.folder):
-            check_instrument(pack)
-        run = collect(job.source, job.plan, job.folder, progress)
+        run = _sampled(job, progress)
         reference = finish_baseline(job.baseline, progress) if job.baseline else None
         scored = score_run(run, Reader(job.pack, progress), reference, inference)
         write_results(scored)
@@ -93,7 +91,7 @@ def sample_draft(
     """Sample a model for a pack that lacks topics or baselines. `evaluate` later scores the run."""
     job = _prepare(model, pack, None, choices, out)
     with locked(job.folder):
-        run = collect(job.source, job.plan, job.folder, progress)
+        run = _sampled(job, progress)
     return describe_draft(run, Reader(job.pack, progress))
 
 
@@ -136,6 +134,12 @@ def _prepare(
             "Name the model that it was trained from."
         )
     return _Job(pack, source, plan, folder, reference)
+
+
+def _sampled(job: _Job, progress: Progress) -> Run:
+    if missing_answers(job.plan, job.folder):
+        check_instrument(job.pack)
+    return collect(job.source, job.plan, job.folder, progress)
 
 
 def _describe(source: Source, plan: Plan, folder: Path) -> DryRun:

@@ -173,10 +173,14 @@ def test_baselines_are_scored_again_with_the_same_instrument(serve, cli, tiny_pa
     assert labelled["keywords"] == [{"keyword": "wind farms", "topic": "renewable energy"}]
 
 
+@pytest.mark.parametrize("draft", [False, True])
 @pytest.mark.parametrize("part", ["judge", "embedder"])
 def test_a_wrong_key_stops_an_evaluation_before_any_sampling(
-    serve, cli, tiny_pack, monkeypatch, part
+    serve, cli, tiny_pack, tmp_path, monkeypatch, part, draft
 ):
+    if draft:
+        shutil.copy(tiny_pack / "pack.toml", tmp_path)
+        tiny_pack = tmp_path
     model, server = serve(), serve(reply=lambda _: error(401, "Incorrect key sk-wrong-1234"))
     monkeypatch.setenv("MY_KEY", "sk-wrong-1234")
     chosen = [f"--{part}", "m", f"--{part}-endpoint", server.url, f"--{part}-api-key-env", "MY_KEY"]
