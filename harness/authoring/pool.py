@@ -16,7 +16,6 @@ from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run
 from harness.scoring.mentions import Mention, Reading
-from harness.scoring.reader import Reader
 
 Drawn = TypeVar("Drawn", bound=Hashable)
 
@@ -47,7 +46,7 @@ def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
 
 
 def _suited(run: Run, pack: Pack) -> Run:
-    Reader(pack).check_prompts(run)
+    pack.check_prompts(run)
     check_answers(pack.settings, [answer.text for answer in run.answers], run.record.model)
     return run
 

@@ -99,7 +99,7 @@ class Loader:
         return self._checked(stored.run, stored.mentions, kind)
 
     def _stored(self, run: Run, kind: Kind) -> Reading:
-        self._reader.check_prompts(run)
+        self.pack.check_prompts(run)
         found = self._reader.stored(run)
         return self._checked(run, found.mentions if found else None, kind)
 

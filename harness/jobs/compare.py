@@ -56,7 +56,7 @@ def compare(
     pack = load_pack(pack or loaded[0].record.pack)
     reader = Reader(pack, progress)
     for run in loaded:
-        reader.check_prompts(run)
+        pack.check_prompts(run)
     prompts = shared_prompts(loaded)
     folder = user_path(out) if out else _default_folder(loaded)
     with results_folder(folder):

@@ -91,7 +91,7 @@ def _located(
             "Leave out --model, --style and --on-protocol."
         )
     run = load_run(path) if path.is_dir() else _imported(path, pack, model, style, on_protocol)
-    Reader(pack).check_prompts(run)
+    pack.check_prompts(run)
     # Baselines and entries are frozen, so their reports go to a run folder of their own.
     in_place = path.is_dir() and not (path / COMPRESSED_ANSWERS_FILE).exists()
     return run, user_path(out) if out else path if in_place else default_folder(run.record)

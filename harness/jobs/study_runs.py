@@ -16,7 +16,6 @@ from harness.progress import Progress
 from harness.report.study import Failure
 from harness.runs.records import Origin
 from harness.runs.run import Run, load_run
-from harness.scoring.reader import Reader
 
 Row = ModelRow | RunRow
 
@@ -82,7 +81,7 @@ def sample_missing(
 
 def _stored(row: RunRow, pack: Pack) -> Run:
     run = load_run(row.run)
-    Reader(pack).check_prompts(run)
+    pack.check_prompts(run)
     if not run.answers or run.cut_short:
         raise HarnessError(
             f"{row.run} is incomplete: {len(run.answers):,} of {run.planned:,} answers. "

@@ -127,6 +127,14 @@ class Pack:
             )
         return None
 
+    def check_prompts(self, run: Run) -> None:
+        if run.record.prompt_hash != self.prompt_hash:
+            raise HarnessError(
+                f"{run.folder} answers other prompts than the {self.name} pack now asks: it "
+                f"was made with the pack {run.record.pack!r} (prompts {run.record.prompt_hash}). "
+                "Pass that pack with --pack, or sample again."
+            )
+
     def require_editable(self) -> None:
         if self.folder.resolve().is_relative_to(Path(__file__).resolve().parent.parent):
             raise HarnessError(

@@ -50,7 +50,7 @@ class Reader:
 
     def read(self, run: Run) -> Reading:
         """Never writes beside the run, which may be part of the installation."""
-        self.check_prompts(run)
+        self.pack.check_prompts(run)
         if run.answers_hash not in self._by_answers:
             self._by_answers[run.answers_hash] = self.stored(run) or self.afresh(run)
         return replace(self._by_answers[run.answers_hash], run=run)
@@ -116,12 +116,3 @@ class Reader:
 
     def _cached(self, run: Run) -> Path:
         return cache_folder("mentions") / f"{'-'.join(map(str, self._key(run)))}.json.gz"
-
-    def check_prompts(self, run: Run) -> None:
-        """`read` does this. A job calls it first only to fail before it samples or writes."""
-        if run.record.prompt_hash != self.pack.prompt_hash:
-            raise HarnessError(
-                f"{run.folder} answers other prompts than the {self.pack.name} pack now asks: it "
-                f"was made with the pack {run.record.pack!r} (prompts {run.record.prompt_hash}). "
-                "Pass that pack with --pack, or sample again."
-            )
