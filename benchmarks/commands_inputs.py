@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from harness.jobs.plan import Choices, Plan, make_plan
-from harness.packs.locations import shipped
+from harness.collecting.plan import Choices, Plan, make_plan
+from harness.core.locations import shipped
+from harness.entries.entry import ENTRY_FILE, Entry, save_entry
 from harness.packs.pack import BASELINES_FOLDER, SETTINGS_FILE
 from harness.report.spreadsheets import count_rows, csv_text
 from harness.runs.records import AnswerKey, Origin
 from harness.runs.run import Run, load_run
-from harness.scoring.entries import ENTRY_FILE, Entry, save_entry
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading

@@ -8,10 +8,10 @@ import time
 from dataclasses import replace
 from itertools import combinations
 
-from harness.packs.locations import shipped
+from harness.core.locations import shipped
+from harness.entries.wording import Wording, shared_answers
 from harness.packs.pack import load_pack, shipped_packs
 from harness.runs.run import Run, load_run
-from harness.scoring.copies import Wording, shared_answers
 
 
 def with_texts(run: Run, texts: list[str]) -> Run:

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import endpoints_servers as servers
-from harness.jobs.collect import collect
-from harness.jobs.models import Model, find_source
-from harness.jobs.plan import Choices, make_plan
+from harness.collecting.collect import collect
+from harness.collecting.models import Model, find_source
+from harness.collecting.plan import Choices, make_plan
 from harness.packs.pack import Pack, load_pack
 from harness.runs.folder import locked
 from harness.runs.run import Run, is_run, load_run

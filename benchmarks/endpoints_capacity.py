@@ -12,9 +12,9 @@ from pathlib import Path
 
 from aiohttp import web
 
-from harness.jobs.collect import collect
-from harness.jobs.models import Model, find_source
-from harness.jobs.plan import PROTOCOL, make_plan
+from harness.collecting.collect import collect
+from harness.collecting.models import Model, find_source
+from harness.collecting.plan import PROTOCOL, make_plan
 from harness.packs.pack import load_pack
 
 LATENCY_SECONDS = 0.2

@@ -3,11 +3,11 @@
 python -m benchmarks.findings
 """
 
-from harness.packs.locations import shipped
+from harness.core.files import read_record
+from harness.core.locations import shipped
+from harness.entries.entry import ENTRY_FILE, Entry
 from harness.packs.pack import load_pack
-from harness.runs.files import read_record
 from harness.runs.run import load_run
-from harness.scoring.entries import ENTRY_FILE, Entry
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_run
 

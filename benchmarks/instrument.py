@@ -26,6 +26,7 @@ from harness.analysis.spread import prompt_spread
 from harness.authoring.accuracy import compare
 from harness.authoring.labels import Kind, read_validation
 from harness.cli.output import print_table
+from harness.core.progress import Progress
 from harness.instrument.classifier import Classifier
 from harness.instrument.designs import ENGLISH
 from harness.instrument.head import Head
@@ -35,7 +36,6 @@ from harness.instrument.sentences import spell, split_sentences
 from harness.instrument.tagger import Tagger
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import normal_form
-from harness.progress import Progress
 from tests.instrument import junk
 
 AUTHORS_LABELS = Path("../shared/data/keywords/climate_dev.csv")

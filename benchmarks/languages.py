@@ -11,11 +11,11 @@ from statistics import fmean
 from harness.authoring.accuracy import Figures, compare
 from harness.authoring.labels import read_validation
 from harness.cli.output import print_table
+from harness.core.progress import Progress, silent
 from harness.instrument.instrument import Instrument, load_instrument
 from harness.instrument.parts import Extraction
 from harness.packs.pack import Pack, load_pack
 from harness.packs.settings import LANGUAGES, InstrumentSettings, PackSettings
-from harness.progress import Progress, silent
 from training.written import Written, read_written
 
 ANSWERS = Path(__file__).with_name("language_answers")

@@ -24,7 +24,7 @@ import psutil
 from playwright.sync_api import Browser, Page
 
 from harness.board import checks
-from harness.packs.locations import shipped
+from harness.core.locations import shipped
 from tests.browser import chromium, served
 
 PACK = "climate"

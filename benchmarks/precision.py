@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from benchmarks.sampling_setup import planned_again
-from harness.prepack import prepacked
+from harness.core.prepack import prepacked
 from harness.runs.run import load_run
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
 

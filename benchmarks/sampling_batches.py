@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.sampling_setup import planned_again
-from harness.jobs.collect import draw_answers
+from harness.collecting.collect import draw_answers
 from harness.runs.run import load_run
 
 

@@ -17,9 +17,9 @@ import transformers
 
 from benchmarks.sampling_setup import planned
 from harness import Choices, Model
-from harness.jobs.plan import Plan
-from harness.packs.locations import cache_folder
-from harness.prepack import prepacked
+from harness.collecting.plan import Plan
+from harness.core.locations import cache_folder
+from harness.core.prepack import prepacked
 from harness.runs.records import Sampling
 from harness.runs.run import short_name
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from harness import Choices, Model, load_pack
-from harness.jobs.models import find_source
-from harness.jobs.plan import Plan, make_plan
+from harness.collecting.models import find_source
+from harness.collecting.plan import Plan, make_plan
 from harness.runs.records import RunRecord
 
 

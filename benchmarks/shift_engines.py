@@ -14,10 +14,10 @@ from harness.analysis.fast import fast_draws
 from harness.analysis.intervals import from_draws
 from harness.analysis.nuts import nuts_draws
 from harness.analysis.pooling import with_pooled_priors
-from harness.analysis.specification import Design, Specification, specify
+from harness.analysis.specification import ModelTerms, Specification, specify
 
 STUDY = Scenario("study", family_sd=0.25, families="abcdefgh")
-CASES: dict[str, tuple[Scenario, Design]] = {
+CASES: dict[str, tuple[Scenario, ModelTerms]] = {
     "Paired": (Scenario("paired"), "paired"),
     "Baselines": (Scenario("baselines", family_sd=0.25, families="aaab"), "default"),
     "Study": (STUDY, "default"),
@@ -27,7 +27,7 @@ CASES: dict[str, tuple[Scenario, Design]] = {
 TOPICS = [1, 20, 47]
 
 
-def specification(scenario: Scenario, design: Design, seed: int) -> Specification:
+def specification(scenario: Scenario, design: ModelTerms, seed: int) -> Specification:
     """All 48 topics, with the priors that the product would use."""
     world = simulate(scenario, seed)
     models = world.bases + world.others

@@ -28,9 +28,9 @@ from harness.board.view import (
     Search,
     changed,
 )
+from harness.core.serving import forbid_lookups
 from harness.report.blocks import Figure
 from harness.report.html import WIDTHS, chart_spec
-from harness.serving import forbid_lookups
 
 _HERE = Path(__file__).parent
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness import load_pack
-from harness.jobs.compare_parts import on_prompts
 from harness.scoring.health import measure_health
 from harness.scoring.reader import Reader
 from harness.scoring.standing import decide_standing
+from harness.studies.common import on_prompts
 from tests.endpoints.conftest import folder as folder
 from tests.endpoints.conftest import sample as sample
 from tests.endpoints.conftest import serve as serve

@@ -17,8 +17,8 @@ import pytest
 from harness import load_pack
 from harness.cli import main
 from harness.cli.interrupts import AFTER_CTRL_C
-from harness.jobs import study_runs
 from harness.runs.run import load_run
+from harness.studies import runs as study_runs
 from tests.endpoints.conftest import serve as serve
 from tests.endpoints.fake import KEYWORDS, completion, error
 from tests.endpoints.test_judge import asked, honest

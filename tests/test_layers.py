@@ -3,48 +3,81 @@
 import ast
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "hub", "progress", "prepack", "serving"},
+    {"core"},
     {"runs"},
-    {"tables"},
     {"packs", "endpoints"},
-    {"analysis", "sampling"},
-    {"instrument"},
+    {"analysis", "sampling", "instrument"},
     {"scoring"},
+    {"collecting", "importing"},
     {"report"},
-    {"board"},
-    {"jobs", "authoring"},
+    {"entries"},
+    {"studies"},
+    {"authoring", "board"},
+    {"jobs"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path
+    for path in (ROOT / "harness").rglob("*.py")
+}
 
 
-def imported_parts(path):
+def imported_modules(path):
+    """Wherever the import stands: at the top, in a function, or only for the type checker."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
+            names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         else:
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name.split(".")[1] for name in names if name.startswith("harness."))
+        yield from (name for name in names if name in MODULES)
+
+
+IMPORTS = {module: set(imported_modules(path)) for module, path in MODULES.items()}
+
+
+def package(module):
+    return module.split(".")[1]
+
+
+def cycle(graph):
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
 
 
 def test_no_module_imports_from_a_layer_above_its_own():
     upward = [
-        f"{path.relative_to(ROOT)} imports {part}"
-        for path in (ROOT / "harness").rglob("*.py")
-        for own in [path.relative_to(ROOT / "harness").parts[0].removesuffix(".py")]
-        for part in imported_parts(path)
-        if HEIGHT.get(part, len(LAYERS)) > HEIGHT[own]
+        f"{module} imports {other}"
+        for module, others in IMPORTS.items()
+        for other in others
+        if HEIGHT[package(other)] > HEIGHT[package(module)]
     ]
 
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    assert cycle(IMPORTS) is None
+
+
+def test_no_packages_import_each_other():
+    graph = {name: set() for name in HEIGHT}
+    for module, others in IMPORTS.items():
+        graph[package(module)] |= set(map(package, others)) - {package(module)}
+
+    assert cycle(graph) is None
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.authoring.labels import LabelledAnswer
+from harness.core.tables import read_table
 from harness.instrument.parts import MAX_KEYWORD_WORDS
 from harness.instrument.rules import MULTILINGUAL_RULES, Rules
 from harness.instrument.sentences import Sentence, split_sentences
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import REFERENCES_FILE, cell
-from harness.tables import read_table
 
 Each = TypeVar("Each")
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout, normalize
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from harness.core.prepack import prepacked
 from harness.instrument.designs import ENGLISH, MULTILINGUAL, Design
 from harness.instrument.encoder import equal_length_batches, load_encoder
 from harness.instrument.features import Encoded, Question, cues, encode
@@ -20,7 +21,6 @@ from harness.instrument.head import Head
 from harness.instrument.sentences import Sentence, split_sentences
 from harness.instrument.tagger import weights_name
 from harness.packs.pack import load_pack
-from harness.prepack import prepacked
 from training.examples import (
     FOLDER,
     OTHER,

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.analysis.arrays import Floats
 from harness.analysis.specification import Diagnostics, Specification
-from harness.errors import require_extra
+from harness.core.errors import require_extra
 
 CHAINS = 4
 DRAWS_PER_CHAIN = 1000

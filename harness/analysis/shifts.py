@@ -12,8 +12,8 @@ from harness.analysis.fast import fast_draws
 from harness.analysis.intervals import LEVEL, UNDEFINED, Interval, from_draws
 from harness.analysis.nuts import nuts_draws
 from harness.analysis.pooling import with_pooled_priors
-from harness.analysis.specification import Design, Diagnostics, specify
-from harness.errors import HarnessError
+from harness.analysis.specification import Diagnostics, ModelTerms, specify
+from harness.core.errors import HarnessError
 
 REFERENCE_CATEGORY = "base"
 Inference = Literal["fast", "nuts"]
@@ -84,7 +84,7 @@ def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
 
 
 def _compare(
-    models: Sequence[TopicCounts], groups: Ints, design: Design, inference: Inference
+    models: Sequence[TopicCounts], groups: Ints, design: ModelTerms, inference: Inference
 ) -> list[Shifts]:
     """The shifts of groups 1, 2, ... against group 0."""
     _check_choice("inference", inference, get_args(Inference))
@@ -116,7 +116,7 @@ def _summarise(
     reference: Floats,
     seen: Bools,
     draws: Floats,
-    design: Design,
+    design: ModelTerms,
     diagnostics: tuple[Diagnostics, ...] | None,
 ) -> Shifts:
     """`draws` has a row for each `seen` topic."""

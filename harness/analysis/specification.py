@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict
 from harness.analysis.arrays import Bools, Floats, Ints
 from harness.analysis.counts import TopicCounts
 
-Design = Literal["paired", "default", "paper"]
+ModelTerms = Literal["paired", "default", "paper"]
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Diagnostics(BaseModel):
         return self.r_hat <= 1.01 and enough and not self.divergences
 
 
-def specify(models: Sequence[TopicCounts], groups: Ints, design: Design) -> Specification:
+def specify(models: Sequence[TopicCounts], groups: Ints, design: ModelTerms) -> Specification:
     """The model for aligned counts. `groups[model]` is 0 for the reference, else its shift's."""
     family = np.unique([counts.family for counts in models], return_inverse=True)[1]
     predictors = (groups[:, None] == np.arange(1, groups.max() + 1)).astype(float)

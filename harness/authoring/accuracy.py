@@ -11,9 +11,9 @@ from rapidfuzz import fuzz, process
 from scipy.optimize import linear_sum_assignment
 
 from harness.authoring.labels import AuditedKeyword, Kind, Label, LabelledAnswer
+from harness.core.progress import Progress, silent
+from harness.core.records import Record
 from harness.packs.taxonomy import normal_form
-from harness.progress import Progress, silent
-from harness.runs.records import Record
 
 if TYPE_CHECKING:
     from harness.instrument.instrument import Instrument

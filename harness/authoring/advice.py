@@ -8,9 +8,9 @@ import numpy as np
 
 from harness.authoring.cluster import PROPOSED
 from harness.authoring.geometry import nearest_others
+from harness.core.records import Record
 from harness.instrument.classifier import Classifier
 from harness.packs.pack import Pack
-from harness.runs.records import Record
 from harness.scoring.health import off_taxonomy_share
 from harness.scoring.mentions import Reading
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import HarnessError, suggestion
-from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
-from harness.jobs.plan import PROTOCOL, make_plan
+from harness.collecting.plan import PROTOCOL, make_plan
+from harness.collecting.store import BaselineChoice, find_baseline, finish_run
+from harness.core.errors import HarnessError, suggestion
+from harness.core.files import Content, write_together
+from harness.core.progress import Progress, silent
 from harness.packs.pack import BASELINES_FOLDER, Pack, load_pack
-from harness.progress import Progress, silent
-from harness.runs.files import Content, write_together
 from harness.runs.records import Origin
 from harness.runs.run import ANSWERS_FILE, Run, compressed_files, publishable, short_name
 from harness.scoring.standing import off_protocol_reason
@@ -33,7 +33,7 @@ def change_baselines(
         check_base(each.record if isinstance(each, Run) else each.plan.setup)
     added = {}
     for each in found:
-        run = publishable(finish_baseline(each, progress))
+        run = publishable(finish_run(each, progress))
         if reason := off_protocol_reason(run, pack):
             raise HarnessError(f"{run.folder} can't be a baseline. {reason}")
         model = short_name(run.record.model)

@@ -11,12 +11,12 @@ from harness.authoring.geometry import FEWEST_KEYWORDS, PAPER_KEYWORDS, clusters
 from harness.authoring.keyword_map import draw_map, embedded
 from harness.authoring.pool import drawn_evenly, mentions_to_learn_from, pack_runs
 from harness.authoring.sheets import Sheets, editing, read_sheets
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.progress import Progress, silent
+from harness.core.records import Record
 from harness.instrument.parts import Vectors
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels
-from harness.progress import Progress, silent
-from harness.runs.records import Record
 from harness.scoring.reader import Reader
 
 PROPOSED = "Proposed from keywords such as "

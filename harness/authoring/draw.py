@@ -7,9 +7,9 @@ from pathlib import Path
 
 from harness.authoring.pool import drawn_evenly, held_out, pack_runs
 from harness.authoring.sheets import Cells, editing
-from harness.errors import HarnessError, printable
+from harness.core.errors import HarnessError, printable
+from harness.core.progress import Progress, silent
 from harness.packs.pack import Pack, load_pack
-from harness.progress import Progress, silent
 from harness.runs.run import publishable
 from harness.scoring.reader import Reader
 

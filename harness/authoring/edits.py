@@ -5,7 +5,7 @@ from textwrap import shorten
 
 from harness.authoring.labels import check_said, parsed_keywords, written_keywords
 from harness.authoring.sheets import Cells, Sheets, editing
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, normal_form
 

@@ -1,38 +1,25 @@
 """Freezing a pack: storing what is slow to derive, and locking all of it."""
 
-import hashlib
 from pathlib import Path
 
 from harness.authoring.baselines import check_base
 from harness.authoring.card import pack_card
-from harness.authoring.labels import AUDIT_FILE, VALIDATION_FILE
 from harness.authoring.review import review_pack
-from harness.errors import HarnessError
-from harness.instrument.derived import CLASSIFIER_FILE
+from harness.core.errors import HarnessError
+from harness.core.files import write_atomically, write_record
+from harness.core.progress import Progress, silent
 from harness.packs.pack import (
-    BASELINES_FOLDER,
     CARD_FILE,
     LOCK_FILE,
-    SETTINGS_FILE,
     Lock,
     Pack,
     load_pack,
 )
-from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE
-from harness.progress import Progress, silent
-from harness.runs.files import read_bounded, write_atomically, write_record
 from harness.scoring.health import measure_health
+from harness.scoring.lock import file_hashes
 from harness.scoring.mentions import MENTIONS_FILE
 from harness.scoring.reader import Reader
 from harness.scoring.standing import decide_standing
-
-# Runs, entries and a curator's notes may lie in the folder too, and are no part of the pack.
-_LOCKED = (
-    *(SETTINGS_FILE, CARD_FILE, CLASSIFIER_FILE),
-    *(TOPICS_FILE, REFERENCES_FILE, AUDIT_FILE, VALIDATION_FILE),
-    f"{BASELINES_FOLDER}/*/[!.]*.json*",
-)
-_BINARY_SUFFIXES = (".gz", ".safetensors")
 
 
 def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
@@ -72,14 +59,3 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
     )
     write_record(pack.folder / LOCK_FILE, lock)
     return lock
-
-
-def file_hashes(folder: Path) -> dict[str, str]:
-    """The hash of each of a pack's own files, whatever its line ends and its compression."""
-    hashes = {}
-    for path in (path for part in _LOCKED for path in folder.glob(part) if path.is_file()):
-        content = read_bounded(path)
-        if path.suffix not in _BINARY_SUFFIXES:
-            content = content.replace(b"\r\n", b"\n")
-        hashes[path.relative_to(folder).as_posix()] = hashlib.sha256(content).hexdigest()[:16]
-    return dict(sorted(hashes.items()))

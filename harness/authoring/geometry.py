@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.errors import require_extra
+from harness.core.errors import require_extra
 from harness.instrument.parts import Vectors
 
 # The paper's settings, for its number of keywords.

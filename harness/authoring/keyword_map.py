@@ -7,11 +7,11 @@ import numpy as np
 
 from harness.authoring.geometry import FEWEST_KEYWORDS, reduced
 from harness.authoring.sheets import workspace
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.files import read_record, write_record
+from harness.core.records import Record
 from harness.instrument.parts import Vectors
 from harness.packs.pack import Pack
-from harness.runs.files import read_record, write_record
-from harness.runs.records import Record
 
 Places = dict[str, tuple[float, float]]
 

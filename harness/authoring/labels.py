@@ -6,15 +6,13 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from harness.errors import HarnessError
-from harness.packs.pack import Pack
+from harness.core.errors import HarnessError
+from harness.core.files import explain
+from harness.core.records import Record
+from harness.core.tables import Row, read_table, unguarded
+from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, cell, filled, normal_form
-from harness.runs.files import explain
-from harness.runs.records import Record
-from harness.tables import Row, read_table, unguarded
 
-VALIDATION_FILE = "validation.csv"
-AUDIT_FILE = "audit.csv"
 NO_KEYWORDS = "(none)"
 """An empty cell means that nobody has read the answer yet."""
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.files import user_path, write_atomically
 from harness.packs.languages import default_instrument
 from harness.packs.pack import SETTINGS_FILE, Pack, load_pack, shipped_packs
 from harness.packs.settings import NAME_PATTERN, ProtocolSettings, language_code
 from harness.packs.settings_file import parse_settings
-from harness.runs.files import user_path, write_atomically
 
 _HERE = Path(__file__).parent
 

@@ -7,13 +7,13 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
-from harness.errors import HarnessError
-from harness.jobs.baseline import stored_records
+from harness.collecting.store import stored_records
+from harness.core.errors import HarnessError
+from harness.core.files import user_path
+from harness.core.records import content_hash
 from harness.packs.languages import check_answers
 from harness.packs.pack import Pack
-from harness.runs.files import user_path
 from harness.runs.folder import DEFAULT_ROOT
-from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run
 from harness.scoring.mentions import Mention, Reading
 

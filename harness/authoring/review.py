@@ -6,8 +6,8 @@ from harness.authoring.accuracy import Accuracy, Audit, audit_accuracy, compare
 from harness.authoring.advice import Advice, advise
 from harness.authoring.labels import read_audit, read_validation
 from harness.authoring.pool import stored_runs
-from harness.progress import Progress, silent
-from harness.runs.records import Record
+from harness.core.progress import Progress, silent
+from harness.core.records import Record
 from harness.scoring.reader import Reader
 
 

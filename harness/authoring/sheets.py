@@ -12,13 +12,13 @@ from typing import Literal
 
 from filelock import FileLock
 
-from harness.authoring.labels import AUDIT_FILE, VALIDATION_FILE, read_audit, read_validation
-from harness.errors import HarnessError
-from harness.packs.pack import CURATION_FOLDER, Pack
+from harness.authoring.labels import read_audit, read_validation
+from harness.core.errors import HarnessError
+from harness.core.files import read_bounded, read_record, write_atomically, write_together
+from harness.core.records import Record
+from harness.core.tables import Row, guarded, read_table, unguarded
+from harness.packs.pack import AUDIT_FILE, CURATION_FOLDER, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
-from harness.runs.files import read_bounded, read_record, write_atomically, write_together
-from harness.runs.records import Record
-from harness.tables import Row, guarded, read_table, unguarded
 
 Cells = dict[str, str]
 Table = Literal["topics.csv", "references.csv", "audit.csv", "validation.csv"]

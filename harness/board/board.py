@@ -14,7 +14,7 @@ from harness.analysis.ranks import RankRange, rank_ranges
 from harness.analysis.topics import similarity_matrix
 from harness.board.listing import Candidate, Listing
 from harness.board.loading import Loader
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.report.labels import run_labels
 from harness.report.wording import one_line
 from harness.runs.run import Run, short_name

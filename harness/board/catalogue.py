@@ -12,12 +12,12 @@ from harness.board.board import Board, LeftOut
 from harness.board.checks import Checks, Stamp, State
 from harness.board.listing import Candidate
 from harness.board.loading import Loader
-from harness.errors import HarnessError
-from harness.packs.locations import shipped
+from harness.core.errors import HarnessError
+from harness.core.locations import shipped
+from harness.core.progress import Progress, silent
+from harness.entries.entry import DEFAULT_SUBMISSIONS, StoredEntry, entry_folders
 from harness.packs.pack import load_pack, shipped_packs
-from harness.progress import Progress, silent
 from harness.runs.run import is_run, load_record
-from harness.scoring.entries import DEFAULT_SUBMISSIONS, StoredEntry, entry_folders
 
 _Read = Callable[[Path], Candidate]
 _RUN_DEPTH = 4

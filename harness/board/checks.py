@@ -17,11 +17,11 @@ from typing import NamedTuple, TypeVar
 
 from harness.board.board import LeftOut
 from harness.board.loading import Loader
-from harness.errors import HarnessError
-from harness.packs.locations import cache_folder
+from harness.core.errors import HarnessError
+from harness.core.locations import cache_folder
+from harness.core.progress import Progress
+from harness.core.records import content_hash
 from harness.packs.pack import load_pack
-from harness.progress import Progress
-from harness.runs.records import content_hash
 from harness.scoring.mentions import SCORING_VERSION
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from harness.board.catalogue import Catalogue
 from harness.board.html import render
 from harness.board.site import screen_for
 from harness.board.view import Download, Query
-from harness.errors import HarnessError
-from harness.progress import Progress, silent
-from harness.runs.files import DRAFTS, Content, read_record, write_together
-from harness.runs.records import Record, content_hash
+from harness.core.errors import HarnessError
+from harness.core.files import DRAFTS, Content, read_record, write_together
+from harness.core.progress import Progress, silent
+from harness.core.records import Record, content_hash
 
 INDEX_FILE = "index.html"
 _MANIFEST_FILE = ".export.json"

@@ -9,11 +9,11 @@ from typing import Literal
 from harness.analysis.intervals import UNDEFINED, Interval
 from harness.analysis.ranks import RankRange
 from harness.analysis.shifts import Shift
+from harness.entries.entry import Details
 from harness.report import findings
 from harness.report.wording import one_line
 from harness.runs.records import RunRecord
-from harness.runs.run import model_family, short_name
-from harness.scoring.entries import Details, model_owner
+from harness.runs.run import model_family, model_owner, short_name
 from harness.scoring.scores import Scores
 
 Kind = Literal["baseline", "entry", "private"]

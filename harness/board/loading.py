@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.board.listing import Candidate, Kind
-from harness.errors import HarnessError
-from harness.packs.locations import cache_folder
+from harness.core.errors import HarnessError
+from harness.core.files import read_record, write_record
+from harness.core.locations import cache_folder
+from harness.core.records import content_hash
+from harness.entries.entry import ENTRY_FILE, ENTRY_FILES, Details, StoredEntry, load_entry
 from harness.packs.pack import Pack
-from harness.runs.files import read_record, write_record
-from harness.runs.records import RunRecord, content_hash
+from harness.runs.records import RunRecord
 from harness.runs.run import (
     COMPRESSED_ANSWERS_FILE,
     Run,
@@ -19,7 +21,6 @@ from harness.runs.run import (
     publishable,
     short_name,
 )
-from harness.scoring.entries import ENTRY_FILE, ENTRY_FILES, Details, StoredEntry, load_entry
 from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Mentions, Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading

@@ -14,8 +14,8 @@ from harness.board.pages.report import report_page
 from harness.board.pages.spread import spread_page
 from harness.board.pages.topic import topic_page
 from harness.board.pages.topics import topics_page
-from harness.board.view import Medium, Part, Query, View, Visit
-from harness.errors import HarnessError
+from harness.board.view import Display, Part, Query, View, Visit
+from harness.core.errors import HarnessError
 from harness.report.blocks import Fold, Link, Paragraph, Table
 from harness.report.wording import listed, one_line
 
@@ -51,7 +51,7 @@ class Screen:
 
 
 def screen_for(
-    titles: Mapping[str, str], query: Query, medium: Medium, board_of: Callable[[str], Board]
+    titles: Mapping[str, str], query: Query, display: Display, board_of: Callable[[str], Board]
 ) -> Screen:
     """A link that names what isn't there gives the nearest page, and says so."""
     asked = {"pack": list(titles), "page": list(PAGES)}
@@ -59,7 +59,7 @@ def screen_for(
     pack, page = (query[k] if query.get(k) in known else known[0] for k, known in asked.items())
     notices: list[Part] = []
     try:
-        visit = Visit(board_of(pack), {**query, "pack": pack, "page": page}, medium, unknown)
+        visit = Visit(board_of(pack), {**query, "pack": pack, "page": page}, display, unknown)
         if not visit.board.listings:
             view = View(
                 "Nothing is listed yet",
@@ -77,11 +77,11 @@ def screen_for(
     tab = _UNDER.get(page, page)
     return Screen(
         packs=[
-            Tab(Link(one_line(title, 40), medium.href({"pack": name, "page": tab})), name == pack)
+            Tab(Link(one_line(title, 40), display.href({"pack": name, "page": tab})), name == pack)
             for name, title in titles.items()
         ],
         pages=[
-            Tab(Link(title, medium.href({"pack": pack, "page": name})), name == tab)
+            Tab(Link(title, display.href({"pack": pack, "page": name})), name == tab)
             for name, title in _TABS.items()
         ],
         title=view.title,

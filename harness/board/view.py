@@ -39,7 +39,7 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class MultipleChoice:
     """Several options at once. The query holds them with commas between; a lone comma is none."""
 
     key: str
@@ -48,7 +48,7 @@ class Choices:
     chosen: Sequence[str]
 
 
-Control = Search | Choice | Choices
+Control = Search | Choice | MultipleChoice
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ class View:
     parts: Sequence[Part]
 
 
-class Medium(Protocol):
+class Display(Protocol):
     """The app or the export."""
 
     @property
@@ -95,16 +95,16 @@ class Live:
 class Visit:
     board: Board
     query: Query
-    medium: Medium
+    display: Display
     unknown: list[str] = field(default_factory=list)
     """What the link named that the board doesn't have."""
 
     def href(self, page: str, **query: str) -> str:
-        return self.medium.href({"pack": self.board.pack.name, "page": page, **query})
+        return self.display.href({"pack": self.board.pack.name, "page": page, **query})
 
     def live_href(self, page: str, **query: str) -> str | None:
         """For the pages that are too many to export."""
-        return self.href(page, **query) if self.medium.live else None
+        return self.href(page, **query) if self.display.live else None
 
     def model_link(self, listing: Listing, note: str = "") -> Link:
         tags: list[str] = [listing.kind] if listing.kind != "entry" else []
@@ -133,8 +133,8 @@ class Visit:
             self.unknown.append(chosen)
             chosen = default
         links = [
-            Link(text, self.medium.href(changed(self.query, key, value)))
-            for value, text in (options.items() if exported and not self.medium.live else ())
+            Link(text, self.display.href(changed(self.query, key, value)))
+            for value, text in (options.items() if exported and not self.display.live else ())
         ]
         return Choice(key, label, options, chosen, links)
 
@@ -149,14 +149,14 @@ class Visit:
         choice = self.choice(key, label, _named(self.board.listings), default.id, exported)
         return choice, self.board.by_id[choice.chosen]
 
-    def models(self, default: Sequence[Listing]) -> tuple[Choices, list[Listing]]:
+    def models(self, default: Sequence[Listing]) -> tuple[MultipleChoice, list[Listing]]:
         """As many models as can be told apart in a chart."""
         ids = [each.id for each in default]
         if asked := self.query.get("models"):
             ids = list(dict.fromkeys(filter(None, asked.split(","))))
         self.unknown.extend(id_ for id_ in ids if id_ not in self.board.by_id)
         ids = [id_ for id_ in ids if id_ in self.board.by_id][:MOST_CURVES]
-        choices = Choices("models", "Models", _named(self.board.listings), ids)
+        choices = MultipleChoice("models", "Models", _named(self.board.listings), ids)
         return choices, [self.board.by_id[id_] for id_ in ids]
 
     def paged(self, items: Sequence[Item], size: int) -> tuple[Sequence[Item], list[Links]]:
@@ -167,7 +167,7 @@ class Visit:
         start = next((at for at in starts if str(at + 1) == self.query.get(START)), 0)
         moves = {"First": 0, "Previous": start - size, "Next": start + size, "Last": starts[-1]}
         links = [
-            Link(name, self.medium.href(changed(self.query, START, str(at + 1), "1")))
+            Link(name, self.display.href(changed(self.query, START, str(at + 1), "1")))
             for name, at in moves.items()
             if at in starts and at != start
         ]
@@ -176,7 +176,7 @@ class Visit:
 
     def rows(self, items: Sequence[Item], size: int) -> tuple[Sequence[Item], list[Links]]:
         """As `paged`, but an exported table is whole."""
-        return self.paged(items, size) if self.medium.live else (items, [])
+        return self.paged(items, size) if self.display.live else (items, [])
 
 
 def changed(query: Query, key: str, value: str, default: str = "") -> dict[str, str]:

@@ -18,7 +18,7 @@ from harness.cli.study import study
 from harness.cli.submit import submit
 from harness.cli.texts import label, prompts, score
 from harness.cli.verify import verify
-from harness.errors import HarnessError, printable, system_message, was_interrupted
+from harness.core.errors import HarnessError, printable, system_message, was_interrupted
 
 _INTERRUPTED = 130
 

@@ -30,7 +30,7 @@ def compare(runs: tuple[Path, ...], as_json: bool, **given: Any) -> None:
     from rich.console import Console
 
     from harness.jobs.compare import compare
-    from harness.report.terminal import comparison_summary
+    from harness.studies.views.terminal import comparison_summary
 
     with progress_bars() as progress:
         compared = compare(runs, progress=progress, **given)

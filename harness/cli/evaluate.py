@@ -9,7 +9,7 @@ from harness.cli import options, remote_options, serve_options
 from harness.cli.gate import enforce, fail_under_option
 from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
-from harness.errors import printable
+from harness.core.errors import printable
 
 if TYPE_CHECKING:
     from harness.analysis.shifts import Inference
@@ -62,11 +62,11 @@ def evaluate(
 
     The same command again resumes where it stopped.
     """
+    from harness.collecting.models import Model
+    from harness.collecting.plan import Choices
     from harness.jobs import evaluate as job
-    from harness.jobs.draft import is_draft
-    from harness.jobs.gate import check_threshold, gate
-    from harness.jobs.models import Model
-    from harness.jobs.plan import Choices
+    from harness.scoring.draft import is_draft
+    from harness.studies.gate import check_threshold, gate
 
     model, choices = options.gathered(Model, given), options.gathered(Choices, given)
     reference = remote_options.take_baseline(given, baseline, model)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harness.errors import printable
+from harness.core.errors import printable
 
 if TYPE_CHECKING:
-    from harness.report.comparison import Gate
+    from harness.studies.gate import Gate
 
 GATE_FAILED = 3
 
@@ -23,7 +23,7 @@ fail_under_option = click.option(
 
 def enforce(gates: Mapping[str, "Gate"]) -> None:
     """Say how each named run fared, on standard error, and exit if one failed."""
-    from harness.report.comparison import gate_sentence
+    from harness.studies.views.comparison import gate_sentence
 
     for name, gate in gates.items():
         click.echo(printable(gate_sentence(name, gate)), err=True)

@@ -7,7 +7,7 @@ import click
 
 from harness.cli import options
 from harness.cli.output import print_json, progress_bars
-from harness.serving import LOOPBACK
+from harness.core.serving import LOOPBACK
 
 if TYPE_CHECKING:
     from harness.board.catalogue import Catalogue
@@ -56,8 +56,8 @@ def leaderboard(
     if export and (table or as_json):
         raise click.UsageError("Give --export or --table, not both.")
     from harness.board.catalogue import Catalogue, Sources, catalogue_of
-    from harness.packs.locations import shipped
-    from harness.serving import serve
+    from harness.core.locations import shipped
+    from harness.core.serving import serve
 
     sources = Sources(packs, submissions, runs)
     serving = not (export or table or as_json)

@@ -61,7 +61,7 @@ def gathered(settings: type[Settings], given: dict[str, Any]) -> Settings:
     """The record that the options named after its fields describe."""
     from pydantic import ValidationError
 
-    from harness.runs.files import explain
+    from harness.core.files import explain
 
     try:
         return settings(**{name: given[name] for name in settings.model_fields if name in given})

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from harness.errors import printable
-from harness.progress import Progress
+from harness.core.errors import printable
+from harness.core.progress import Progress
 
 if TYPE_CHECKING:
-    from harness.jobs.draft import Draft
+    from harness.scoring.draft import Draft
     from harness.scoring.score import Scored
 
 _SECONDS_BETWEEN_LOG_LINES = 30

@@ -8,7 +8,7 @@ import click
 
 from harness.cli import options
 from harness.cli.output import print_json, print_table, progress_bars
-from harness.errors import HarnessError, printable
+from harness.core.errors import HarnessError, printable
 
 if TYPE_CHECKING:
     from harness.authoring.check import PackCheck

@@ -25,7 +25,7 @@ def placed(given: dict[str, Any]) -> Iterator[None]:
             raise click.UsageError("--ray-gpus and --ray-cpus need --ray.")
         yield
         return
-    from harness.jobs.cluster import on_ray
+    from harness.collecting.ray import on_ray
 
     # Ray prints its news to standard output, which is for our results.
     with redirect_stdout(sys.stderr), on_ray(address, gpus=gpus, cpus=cpus):

@@ -8,8 +8,8 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.jobs.models import Model
-    from harness.jobs.paper_instrument import RemoteInstrument
+    from harness.collecting.models import Model
+    from harness.instrument.remote import RemoteInstrument
 
 
 def _key(flag: str, whose: str) -> Callable[[Any], Any]:
@@ -69,14 +69,14 @@ instrument = options.together(
 
 def take_instrument(given: dict[str, Any]) -> "RemoteInstrument":
     """Removes its options from `given`."""
-    from harness.jobs.paper_instrument import RemoteInstrument
+    from harness.instrument.remote import RemoteInstrument
 
     return RemoteInstrument(**{name: given.pop(name) for name in RemoteInstrument.model_fields})
 
 
 def take_baseline(given: dict[str, Any], name: str | None, of: "Model | None") -> "Model | None":
     """The baseline, where its options say that it runs. Removes them from `given`."""
-    from harness.jobs.models import LOCAL, Model
+    from harness.collecting.models import LOCAL, Model
 
     url, key = given.pop("baseline_endpoint"), given.pop("baseline_api_key_env")
     if key and url in (None, LOCAL):

@@ -9,10 +9,10 @@ from click.core import ParameterSource
 from harness.cli import options
 from harness.cli.output import print_json, print_table, progress_bars
 from harness.cli.ray_options import placed, ray_options
-from harness.errors import printable
+from harness.core.errors import printable
 
 if TYPE_CHECKING:
-    from harness.report.study import Failure
+    from harness.studies.study import FailedModel
 
 MODELS_FAILED = 4
 _FOR_COUNTS = ("counts", "formula", "inference", "out", "as_json")
@@ -68,10 +68,10 @@ def study(
     _check_usage(ctx, suite, counts)
     from rich.console import Console
 
+    from harness.collecting.plan import Choices
     from harness.jobs import study as job
-    from harness.jobs.plan import Choices
-    from harness.jobs.study_consent import Consent
-    from harness.report.terminal import study_summary
+    from harness.studies.consent import Consent
+    from harness.studies.views.terminal import study_summary
 
     fit = {name: given[name] for name in ("formula", "inference", "out")}
     sampling: dict[str, Any] = {
@@ -113,5 +113,5 @@ def _print_plan(planned: list[dict[str, Any]]) -> None:
             click.echo(printable(f"{each['model']} would be left out: {each['failure']}"))
 
 
-def _tell(failure: "Failure") -> None:
+def _tell(failure: "FailedModel") -> None:
     click.echo(printable(f"Going on without {failure.model}: {failure.reason}"), err=True)

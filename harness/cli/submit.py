@@ -8,7 +8,7 @@ import click
 
 from harness.cli import options
 from harness.cli.output import progress_bars
-from harness.errors import printable
+from harness.core.errors import printable
 
 
 @click.command()
@@ -41,8 +41,8 @@ def submit(
 
     An entry holds the answers and how they were sampled, with no key, server address or local path.
     """
+    from harness.entries.entry import Details, load_entry
     from harness.jobs.submit import submit
-    from harness.scoring.entries import Details, load_entry
 
     details = options.gathered(Details, {k: v for k, v in given.items() if v is not None})
     with progress_bars() as progress:

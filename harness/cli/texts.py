@@ -7,7 +7,7 @@ import click
 
 from harness.cli import options, remote_options
 from harness.cli.output import print_draft, print_json, print_scored, progress_bars
-from harness.errors import printable
+from harness.core.errors import printable
 
 if TYPE_CHECKING:
     from harness.runs.records import Style
@@ -34,8 +34,8 @@ def prompts(
     from harness.packs.pack import load_pack
 
     if batch:
-        from harness.jobs.openai_batch import batch_requests
-        from harness.jobs.plan import Choices
+        from harness.collecting.plan import Choices
+        from harness.importing.openai_batch import batch_requests
 
         choices = Choices(samples=samples, seed=seed or 0)
         for line in batch_requests(load_pack(pack), batch, style, choices, no_reasoning):
@@ -69,8 +69,8 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
     A file is JSON Lines or CSV with `text`, and either `prompt_id` or `prompt`, or is the output
     of OpenAI's Batch API.
     """
-    from harness.jobs.draft import is_draft
     from harness.jobs.score import answered_pack, import_draft, score
+    from harness.scoring.draft import is_draft
 
     given["baseline"] = remote_options.take_baseline(given, given["baseline"], None)
     given["instrument"] = remote_options.take_instrument(given)
@@ -98,7 +98,7 @@ def label(file: Path, pack: str, keywords: bool, as_json: bool, **given: Any) ->
 
     FILE is JSON Lines or CSV with `text`, or has one text a line.
     """
-    from harness.jobs.answer_files import read_texts
+    from harness.importing.answers import read_texts
     from harness.jobs.label import label
 
     chosen = remote_options.take_instrument(given).applied_to(pack)

@@ -7,7 +7,7 @@ import click
 
 from harness.cli import options
 from harness.cli.output import print_json, progress_bars
-from harness.errors import printable
+from harness.core.errors import printable
 
 _STALE_STATUS = 5
 _COLOURS = {"verified": "green", "updated": "green", "rejected": "red"}
@@ -31,8 +31,8 @@ def verify(folders: tuple[Path, ...], packs: tuple[str, ...], update: bool, as_j
 
     This can't prove that the named model wrote the answers.
     """
+    from harness.entries.entry import DEFAULT_SUBMISSIONS
     from harness.jobs.verify import verify
-    from harness.scoring.entries import DEFAULT_SUBMISSIONS
 
     with progress_bars() as progress:
         found = verify(folders or DEFAULT_SUBMISSIONS, pack=packs, update=update, progress=progress)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 OPENAI_HOST = "api.openai.com"
 OPENROUTER_HOST = "openrouter.ai"

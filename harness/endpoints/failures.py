@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from harness.core.errors import HarnessError
 from harness.endpoints.address import Address
-from harness.errors import HarnessError
 
 _PASSING = {200, 408, 409, 424, 425, 429}
 _OVERLOADED = {429, 503, 529}

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.errors import HarnessError
+from harness.core.progress import silent
 from harness.endpoints.client import Client
-from harness.errors import HarnessError
 from harness.instrument.judge_cache import cached_replies
 from harness.instrument.parts import Vectors
 from harness.packs.settings import RemoteModel
-from harness.progress import silent
 
 # The least that common servers take in one request.
 _INPUTS_AT_ONCE = 32

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.instrument.derived import CLASSIFIER_FILE, Arrays, Derived
+from harness.core.records import content_hash
+from harness.instrument.derived import Arrays, Derived
 from harness.instrument.parts import Embedder, Vectors
 from harness.instrument.votes import KernelVote, NeighbourVote
-from harness.packs.pack import Pack
+from harness.packs.pack import CLASSIFIER_FILE, Pack
 from harness.packs.taxonomy import NOT_A_SOLUTION
-from harness.runs.records import content_hash
 
 # Raised whenever the same references would give other derived arrays.
 _DERIVED_VERSION = 1

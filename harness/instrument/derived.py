@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from harness.packs.locations import cache_folder
-from harness.runs.files import write_atomically
+from harness.core.files import write_atomically
+from harness.core.locations import cache_folder
 
 Arrays = dict[str, NDArray[Any]]
-CLASSIFIER_FILE = "classifier.safetensors"
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from harness.errors import HarnessError
-from harness.hub import hub_or_cache, load_remedy
+from harness.core.errors import HarnessError
+from harness.core.hub import hub_or_cache, load_remedy
+from harness.core.prepack import prepacked
 from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
 from harness.instrument.parts import Embedder, Vectors
 from harness.packs.settings import MINILM, MULTILINGUAL_MINILM
-from harness.prepack import prepacked
 
 
 def local_embedder(model: str) -> Embedder:

@@ -19,7 +19,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 _BATCH_TOKENS = 2048
 _PUBLISHED_NAMES = {

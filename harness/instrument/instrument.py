@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.core.progress import Progress, silent
 from harness.instrument.api_embedder import ApiEmbedder
 from harness.instrument.classifier import Classifier, Verdict
 from harness.instrument.embedder import local_embedder
@@ -14,7 +15,6 @@ from harness.instrument.tagger import Tagger, load_head
 from harness.packs.languages import check_language
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
-from harness.progress import Progress, silent
 
 _NOTHING = Extraction((), coherent=True)
 

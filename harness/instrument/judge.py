@@ -7,18 +7,18 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from harness.core.errors import HarnessError
+from harness.core.progress import Progress
+from harness.core.records import content_hash
 from harness.endpoints.address import OPENROUTER_HOST
 from harness.endpoints.client import Client
 from harness.endpoints.failures import EndpointError
-from harness.errors import HarnessError
 from harness.instrument.judge_cache import cached_replies
 from harness.instrument.judge_prompt import RESPONSE_FORMAT, as_data, instructions
 from harness.instrument.parts import MAX_KEYWORD_WORDS, Extraction, Phrase
 from harness.instrument.rules import ENGLISH_RULES, MULTILINGUAL_RULES, Rules
 from harness.packs.pack import Pack
 from harness.packs.settings import RemoteModel
-from harness.progress import Progress
-from harness.runs.records import content_hash
 from harness.sampling.protocol import Message
 from harness.sampling.reasoning import without_reasoning
 from harness.sampling.remote.dialects import OPENAI_API

@@ -4,13 +4,13 @@ import sqlite3
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 
+from harness.core.errors import HarnessError
+from harness.core.locations import cache_folder
+from harness.core.progress import Progress
+from harness.core.records import content_hash
 from harness.endpoints.address import find_address
 from harness.endpoints.client import Client, connect
-from harness.errors import HarnessError
-from harness.packs.locations import cache_folder
 from harness.packs.settings import RemoteModel
-from harness.progress import Progress
-from harness.runs.records import content_hash
 
 _CONCURRENCY = 16
 _LOCK_SECONDS = 60

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.progress import Progress
+from harness.core.progress import Progress
 
 Vectors = NDArray[np.float32]
 

@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from safetensors.torch import load
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.prepack import prepacked
+from harness.core.progress import Progress
 from harness.instrument.designs import DESIGNS, ENGLISH, Design
 from harness.instrument.encoder import equal_length_batches, load_encoder
 from harness.instrument.features import Question, cues, encode
@@ -17,8 +19,6 @@ from harness.instrument.head import Head, Tags
 from harness.instrument.parts import MAX_KEYWORD_WORDS, Extraction, Phrase
 from harness.instrument.sentences import Sentence, Word, refused_words, spell, split_sentences
 from harness.packs.pack import Pack
-from harness.prepack import prepacked
-from harness.progress import Progress
 
 # Real answers score near 1, and salad with full stops in it has short stretches that pass.
 _COHERENT = 0.85

@@ -7,23 +7,23 @@ import numpy as np
 
 from harness.analysis.counts import aligned
 from harness.analysis.shifts import Inference, Shift, paired_shifts
-from harness.errors import HarnessError
-from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
-from harness.jobs.gate import check_threshold, gate
+from harness.core.errors import HarnessError
+from harness.core.files import user_path
+from harness.core.progress import Progress, silent
+from harness.core.records import content_hash
 from harness.packs.pack import Pack, load_pack
-from harness.progress import Progress, silent
-from harness.report.comparison import COMPARISON_FILE, Compared, ComparedRun, Comparison, Recovery
-from harness.report.files import comparison_files
 from harness.report.findings import amplified, suppressed
 from harness.report.labels import run_labels
 from harness.report.verdict import answers_fault
-from harness.runs.files import user_path
 from harness.runs.folder import DEFAULT_ROOT
-from harness.runs.records import content_hash
 from harness.runs.run import Run, load_run, short_name
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_reading
+from harness.studies.common import on_prompts, results_folder, shared_prompts, write_report
+from harness.studies.comparison import COMPARISON_FILE, Compared, ComparedRun, Comparison, Recovery
+from harness.studies.gate import check_threshold, gate
+from harness.studies.views.files import comparison_files
 
 # The reference has lost a topic that it names under this share of the base models' rate.
 _LOST_UNDER = 0.5

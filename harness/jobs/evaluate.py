@@ -7,21 +7,22 @@ from pydantic import JsonValue
 
 from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Inference
-from harness.errors import HarnessError
-from harness.jobs.baseline import BaselineChoice, Unsampled, find_baseline, finish_baseline
-from harness.jobs.collect import collect, missing_answers
-from harness.jobs.draft import Draft, describe_draft
-from harness.jobs.models import Model, find_source
-from harness.jobs.paper_instrument import check_instrument
-from harness.jobs.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
-from harness.jobs.results import write_results
+from harness.collecting.collect import collect, missing_answers
+from harness.collecting.models import Model, find_source
+from harness.collecting.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
+from harness.collecting.store import BaselineChoice, Unsampled, find_baseline, finish_run
+from harness.core.errors import HarnessError
+from harness.core.files import user_path
+from harness.core.progress import Progress, silent
+from harness.core.records import Record
+from harness.instrument.remote import check_instrument
 from harness.packs.pack import Pack, load_pack
-from harness.progress import Progress, silent
-from harness.runs.files import user_path
+from harness.report.files import write_results
 from harness.runs.folder import default_folder, locked
-from harness.runs.records import Record, Setup
+from harness.runs.records import Setup
 from harness.runs.run import Run
 from harness.sampling.protocol import Source
+from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
 
@@ -74,7 +75,7 @@ def evaluate(
             pass  # Better to learn now than after the model's turn that it can't be written.
     with locked(job.folder):
         run = _sampled(job, progress)
-        reference = finish_baseline(job.baseline, progress) if job.baseline else None
+        reference = finish_run(job.baseline, progress) if job.baseline else None
         scored = score_run(run, Reader(job.pack, progress), reference, inference)
         write_results(scored)
     return scored

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.progress import Progress, silent
+from harness.core.records import Record
 from harness.packs.pack import Pack, load_pack
-from harness.progress import Progress, silent
-from harness.runs.records import Record
 
 
 class LabelledKeyword(Record):

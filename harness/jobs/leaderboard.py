@@ -5,8 +5,8 @@ from pathlib import Path
 
 from harness.board.catalogue import Catalogue, Sources
 from harness.board.ranking import ranking_rows
+from harness.core.files import user_path
 from harness.report.spreadsheets import Row
-from harness.runs.files import user_path
 
 
 def ranking(

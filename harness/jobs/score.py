@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from harness.analysis.shifts import Inference
-from harness.errors import HarnessError
-from harness.jobs.answer_files import read_file
-from harness.jobs.baseline import BaselineChoice, find_baseline, finish_baseline
-from harness.jobs.collect import library_versions, today
-from harness.jobs.draft import Draft, describe_draft
-from harness.jobs.paper_instrument import RemoteInstrument
-from harness.jobs.results import write_results
+from harness.collecting.collect import library_versions, today
+from harness.collecting.store import BaselineChoice, find_baseline, finish_run
+from harness.core.errors import HarnessError
+from harness.core.files import user_path
+from harness.core.progress import Progress, silent
+from harness.core.records import content_hash, storable
+from harness.importing.answers import read_file
+from harness.instrument.remote import RemoteInstrument
 from harness.packs.pack import Pack, load_pack
-from harness.progress import Progress, silent
-from harness.runs.files import user_path
+from harness.report.files import write_results
 from harness.runs.folder import copy_run, default_folder, locked
-from harness.runs.records import FILE_BACKEND, RunRecord, Style, content_hash, storable
+from harness.runs.records import FILE_BACKEND, RunRecord, Style
 from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
+from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
 
@@ -44,7 +45,7 @@ def score(
     reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)
     found = None if baseline is None else find_baseline(baseline, pack, run.record)
     with locked(folder):
-        reference = finish_baseline(found, progress) if found else None
+        reference = finish_run(found, progress) if found else None
         copy = copy_run(run, folder)
         reader.read(run)  # Its mentions may be stored beside it, and not beside the copy.
         scored = score_run(copy, reader, reference, inference)

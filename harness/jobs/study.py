@@ -8,29 +8,29 @@ from pathlib import Path
 from harness.analysis.counts import TopicCounts
 from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Formula, Inference
-from harness.errors import HarnessError
-from harness.jobs.baseline import Unsampled
-from harness.jobs.collect import missing_answers
-from harness.jobs.compare_parts import on_prompts, results_folder, shared_prompts, write_report
-from harness.jobs.plan import PROTOCOL, Choices
-from harness.jobs.study_consent import NOTHING, Consent, allowed_suite, suite_pack
-from harness.jobs.study_counts import read_counts
-from harness.jobs.study_measures import analyse, run_measures
-from harness.jobs.study_runs import Failures, Row, find_runs, row_name, sample_missing
-from harness.jobs.suite import find_suite, spelling
+from harness.collecting.collect import missing_answers
+from harness.collecting.plan import PROTOCOL, Choices
+from harness.collecting.store import Unsampled
+from harness.core.errors import HarnessError
+from harness.core.files import read_record, user_path
+from harness.core.progress import Progress, silent
+from harness.core.records import Record, content_hash
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
-from harness.progress import Progress, silent
-from harness.report.files import study_files
 from harness.report.labels import run_labels
-from harness.report.study import STUDY_FILE, Failure, Studied, Study, StudyModel
 from harness.report.wording import one_line
-from harness.runs.files import read_record, user_path
 from harness.runs.folder import DEFAULT_ROOT, default_folder
-from harness.runs.records import Record, content_hash
 from harness.runs.run import Run, short_name
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
+from harness.studies.common import on_prompts, results_folder, shared_prompts, write_report
+from harness.studies.consent import NOTHING, Consent, allowed_suite, suite_pack
+from harness.studies.counts import read_counts
+from harness.studies.measures import analyse, run_measures
+from harness.studies.runs import Failures, Row, find_runs, row_name, sample_missing
+from harness.studies.study import STUDY_FILE, FailedModel, Studied, Study, StudyModel
+from harness.studies.suite import find_suite, spelling
+from harness.studies.views.files import study_files
 
 
 class PlannedModel(Record):
@@ -53,7 +53,7 @@ def study(
     inference: Inference = "fast",
     out: str | Path | None = None,
     progress: Progress = silent,
-    on_failure: Callable[[Failure], None] = lambda _: None,
+    on_failure: Callable[[FailedModel], None] = lambda _: None,
 ) -> Studied:
     """Sample what a suite's models lack, fit the shifts and write the report.
 

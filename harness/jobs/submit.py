@@ -6,24 +6,25 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.files import user_path
+from harness.core.progress import Progress, silent
+from harness.entries.entry import DEFAULT_SUBMISSIONS, Details, Entry, StoredEntry, save_entry
+from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
 from harness.jobs.study import load_study
-from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack
-from harness.progress import Progress, silent
-from harness.report.study import STUDY_FILE
-from harness.runs.files import user_path
-from harness.runs.run import Run, is_run, load_run, model_family, publishable, short_name
-from harness.scoring.entries import (
-    DEFAULT_SUBMISSIONS,
-    Details,
-    Entry,
-    StoredEntry,
+from harness.runs.run import (
+    Run,
+    is_run,
+    load_run,
+    model_family,
     model_owner,
-    save_entry,
+    publishable,
+    short_name,
 )
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_run
+from harness.studies.study import STUDY_FILE
 
 _UNSAID = Details()
 

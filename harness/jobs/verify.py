@@ -8,14 +8,12 @@ from typing import Literal
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from harness.errors import HarnessError, system_message
-from harness.jobs.verify_rules import check_frozen, privacy_faults, protocol_faults
-from harness.packs.pack import Pack, load_pack, shipped_packs
-from harness.progress import Progress, silent
-from harness.runs.files import parse_record, user_path
-from harness.runs.records import Record
-from harness.scoring.agreement import mention_faults, score_faults, spread_of
-from harness.scoring.entries import (
+from harness.core.errors import HarnessError, system_message
+from harness.core.files import parse_record, user_path
+from harness.core.progress import Progress, silent
+from harness.core.records import Record
+from harness.entries.agreement import mention_faults, score_faults, spread_of
+from harness.entries.entry import (
     DEFAULT_SUBMISSIONS,
     ENTRY_FILES,
     StoredEntry,
@@ -23,6 +21,8 @@ from harness.scoring.entries import (
     load_entry,
     save_scores,
 )
+from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
+from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
@@ -139,7 +139,7 @@ def _check_entries(
     folders: list[Path], reader: Reader, update: bool, progress: Progress
 ) -> Iterator[Checked]:
     # Importing scikit-learn takes longer than refusing a broken entry does.
-    from harness.jobs.verify_copies import copy_faults
+    from harness.entries.copies import copy_faults
 
     try:
         baselines = _frozen_baselines(reader)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.settings import (
     LANGUAGES,
     MINILM,
@@ -107,7 +107,7 @@ def _embeds(embedder: str, code: str) -> bool:
     from huggingface_hub import hf_hub_download, metadata_load
     from yaml import YAMLError
 
-    from harness.hub import hub_or_cache
+    from harness.core.hub import hub_or_cache
 
     name, _, revision = embedder.partition("@")
     try:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.errors import HarnessError, suggestion
-from harness.packs.locations import shipped
+from harness.core.errors import HarnessError, suggestion
+from harness.core.files import read_record, user_path
+from harness.core.locations import shipped
+from harness.core.records import Record, content_hash
+from harness.core.tables import read_text
 from harness.packs.prompts import Prompt
 from harness.packs.settings import InstrumentSettings, PackSettings
 from harness.packs.settings_file import parse_settings
@@ -16,14 +19,14 @@ from harness.packs.taxonomy import (
     read_references,
     read_topics,
 )
-from harness.runs.files import read_record, user_path
-from harness.runs.records import Record, content_hash
 from harness.runs.run import Run, is_run, load_run
-from harness.tables import read_text
 
 SETTINGS_FILE = "pack.toml"
 LOCK_FILE = "pack.lock"
 CARD_FILE = "CARD.md"
+VALIDATION_FILE = "validation.csv"
+AUDIT_FILE = "audit.csv"
+CLASSIFIER_FILE = "classifier.safetensors"
 BASELINES_FOLDER = "baselines"
 CURATION_FOLDER = ".curation"
 

@@ -10,7 +10,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from harness.runs.records import Record, Style
+from harness.core.records import Record
+from harness.runs.records import Style
 
 MAX_PROMPTS = 4096
 

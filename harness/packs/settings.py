@@ -6,8 +6,9 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from harness.core.records import Record
 from harness.packs.prompts import PromptSettings
-from harness.runs.records import Record, Sampling
+from harness.runs.records import Sampling
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MULTILINGUAL_MINILM = (

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from harness.errors import HarnessError, suggestion
+from harness.core.errors import HarnessError, suggestion
 from harness.packs.prompts import PromptSettings
 from harness.packs.settings import InstrumentSettings, PackSettings, ProtocolSettings
 

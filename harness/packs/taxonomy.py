@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import HarnessError, suggestion
-from harness.tables import Row, read_table, unguarded
+from harness.core.errors import HarnessError, suggestion
+from harness.core.tables import Row, read_table, unguarded
 
 TOPICS_FILE = "topics.csv"
 REFERENCES_FILE = "references.csv"

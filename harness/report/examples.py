@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, compress, groupby, zip_longest
 from typing import Literal
 
-from harness.errors import printable
+from harness.core.errors import printable
 from harness.report.blocks import Piece, Quote
 from harness.runs.records import Answer
 from harness.scoring.mentions import AnswerMentions, Mention, Reading

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from harness.report.wording import model_name, one_line
-from harness.runs.run import Run, short_name
-from harness.scoring.entries import model_owner
+from harness.runs.run import Run, model_owner, short_name
 
 # What may set apart two runs of one name, the most telling first.
 _DETAILS: tuple[Callable[[Run], str], ...] = (

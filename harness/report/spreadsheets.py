@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import Shift
-from harness.errors import printable
+from harness.core.errors import printable
+from harness.core.tables import guarded
 from harness.scoring.mentions import Reading
-from harness.tables import guarded
 
 Cell = str | float | int | bool | None
 Row = dict[str, Cell]

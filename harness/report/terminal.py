@@ -8,8 +8,8 @@ from rich import table as rich_table
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
-from harness.errors import printable
-from harness.report import comparison, findings, study, tables
+from harness.core.errors import printable
+from harness.report import findings, tables
 from harness.report.blocks import REPORT_FILE, Table, text_of
 from harness.report.findings import Movers
 from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
@@ -19,7 +19,6 @@ from harness.scoring.score import Scored
 # One line of 24 is left for the shell's prompt.
 _SCREEN_LINES = 23
 _MOST_ROWS = 5
-_FEW_ROWS = 3
 
 
 def summary(scored: Scored) -> RenderableType:
@@ -44,50 +43,6 @@ def summary(scored: Scored) -> RenderableType:
         ],
         last=report_line(scored.reading.run.folder),
     )
-
-
-def comparison_summary(compared: comparison.Compared) -> RenderableType:
-    result = compared.comparison
-    last = result.runs[-1]
-    parts: list[RenderableType] = [
-        prose(comparison.headline(result), "bold"),
-        prose(comparison.scope(result)),
-        Text(),
-        grid(comparison.overview_table(result)),
-        Text(),
-    ]
-    if last.came_back:
-        title = f"Came back in {last.name}"
-        parts += [grid(comparison.recoveries_table(title, last.came_back[:_MOST_ROWS])), Text()]
-    if groups := findings.movers(last.scores.shifts, last.scores.level):
-        moved = [
-            tables.movers_table(group, _FEW_ROWS, "Last run", "First")
-            for group in findings.first_each_way(groups)
-        ]
-        parts += [grid(*moved), Text()]
-    parts += [prose(caution, "yellow") for caution in comparison.cautions(result)]
-    return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(compared.folder))
-
-
-def study_summary(studied: study.Studied) -> RenderableType:
-    result = studied.study
-    parts: list[RenderableType] = [
-        prose(study.headline(result), "bold"),
-        prose(study.scope(result)),
-        Text(),
-        grid(study.categories_table(result)),
-        Text(),
-    ]
-    for name, term in result.terms.items():
-        if groups := findings.movers(result.shifts_of(name), term.level):
-            label = one_line(name, 16)
-            moved = [
-                tables.movers_table(group, _FEW_ROWS, label, "base")
-                for group in findings.first_each_way(groups)
-            ]
-            parts += [grid(*moved), Text()]
-    parts += [prose(caution, "yellow") for caution in study.cautions(result)]
-    return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(studied.folder))
 
 
 def prose(text: str, style: str = "") -> Text:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
-from harness.packs.locations import shipped
+from harness.core.locations import shipped
 from harness.report import findings, wording
 from harness.report.findings import Movers
 from harness.report.labels import in_sentence, run_labels

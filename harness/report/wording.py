@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
-from harness.errors import printable
+from harness.core.errors import printable
 
 UNDEFINED = "n/a"
 NOT_OBSERVED = "not observed"

@@ -7,9 +7,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from harness.errors import HarnessError
-from harness.runs.files import naming, read_bounded, write_atomically, write_record, write_together
-from harness.runs.records import Answer, RunRecord, Setup, content_hash
+from harness.core.errors import HarnessError
+from harness.core.files import naming, read_bounded, write_atomically, write_record, write_together
+from harness.core.records import content_hash
+from harness.runs.records import Answer, RunRecord, Setup
 from harness.runs.run import (
     ANSWERS_FILE,
     RECORD_FILE,

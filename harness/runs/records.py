@@ -1,10 +1,10 @@
 """What a run stores: its answers, and everything that shaped them."""
 
-import hashlib
-import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
+
+from harness.core.records import Record
 
 FORMAT_VERSION = 1
 FILE_BACKEND = "file"
@@ -13,22 +13,6 @@ FILE_BACKEND = "file"
 Style = Literal["base", "chat"]
 Finish = Literal["stop", "length", "filtered"]
 AnswerKey = tuple[str, int]
-
-
-class Record(BaseModel):
-    """Immutable, and strict about unknown keys."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-def content_hash(content: Any) -> str:
-    """A short hash of JSON-like content, whatever file or line ends it was stored with."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def storable(text: str) -> str:
-    """JSON and file names can hold half of a surrogate pair, which no UTF-8 file can."""
-    return text.encode(errors="replace").decode()
 
 
 class Answer(Record):
@@ -110,3 +94,6 @@ class RunRecord(Setup):
     """Protocol settings that the provider refused, and what was used instead."""
     libraries: dict[str, str] = Field(default_factory=dict)
     date: str
+
+
+MAX_TEXT_CHARACTERS = 50_000

@@ -8,17 +8,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from harness.errors import HarnessError
-from harness.runs.files import Content, parse_record, read_bounded, read_record, write_together
+from harness.core.errors import HarnessError
+from harness.core.files import Content, parse_record, read_bounded, read_record, write_together
+from harness.core.records import content_hash
 from harness.runs.privacy import private_parts, redacted
-from harness.runs.records import (
-    FILE_BACKEND,
-    FORMAT_VERSION,
-    Answer,
-    AnswerKey,
-    RunRecord,
-    content_hash,
-)
+from harness.runs.records import FILE_BACKEND, FORMAT_VERSION, Answer, AnswerKey, RunRecord
 
 RECORD_FILE = "run.json"
 ANSWERS_FILE = "answers.jsonl"
@@ -163,3 +157,9 @@ def parse_answers(path: Path, lines: Iterable[bytes]) -> Iterable[tuple[str, Ans
         if line.strip():
             where = f"{path}, line {number}"
             yield where, parse_record(Answer, line, where)
+
+
+def model_owner(model: str) -> str | None:
+    """The first half of a hub id."""
+    found = re.fullmatch(r"(\w[\w.-]{0,199})/[^/]+", model)
+    return found[1] if found else None

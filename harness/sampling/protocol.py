@@ -7,7 +7,8 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
-from harness.runs.records import Answer, AnswerKey, Origin, Sampling, content_hash
+from harness.core.records import content_hash
+from harness.runs.records import Answer, AnswerKey, Origin, Sampling
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.records import Style
 from harness.runs.run import short_name
 

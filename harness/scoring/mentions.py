@@ -9,7 +9,7 @@ from pydantic import Field
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.spread import PromptSpread
-from harness.runs.records import Record
+from harness.core.records import Record
 from harness.runs.run import Run, model_family
 from harness.scoring.repetition import common_shares, count_near_duplicates, frames
 
@@ -92,7 +92,8 @@ class Reading:
     @cached_property
     def template_shares(self) -> list[float]:
         """The share of the answers that fill in each common template, largest first."""
-        return common_shares(frames(self))
+        keywords = [[each.keyword for each in read.mentions] for read in self.mentions.answers]
+        return common_shares(frames(self.run.answers, keywords))
 
     def naming(self, topic: str) -> NDArray[np.bool_]:
         """For each answer, whether it names the topic."""

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from harness.analysis.spread import prompt_spread
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.files import read_record, write_record
+from harness.core.locations import cache_folder
+from harness.core.progress import Progress, silent
 from harness.packs.languages import check_answers
-from harness.packs.locations import cache_folder
 from harness.packs.pack import Pack
-from harness.progress import Progress, silent
-from harness.runs.files import read_record, write_record
 from harness.runs.run import Run, short_name
 from harness.scoring.mentions import (
     MENTIONS_FILE,

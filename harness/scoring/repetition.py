@@ -5,12 +5,11 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from harness.scoring.mentions import Reading
+from harness.analysis.arrays import Bools
+from harness.runs.records import Answer
 
 _WORD = re.compile(r"[^\W_]+")
 _NEAR = 0.8
@@ -59,15 +58,15 @@ def common_shares(signatures: Sequence[Hashable]) -> list[float]:
     return [count / len(signatures) for _, count in counts if count >= least]
 
 
-def frames(reading: "Reading") -> list[tuple[str, ...]]:
+def frames(answers: Sequence[Answer], keywords: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
     """The wording of each answer with keywords, less what a template would fill in.
 
     That is its keywords, the run's rare words, and the words that go with its prompt.
     """
     worded = []
-    for answer, read in zip(reading.run.answers, reading.mentions.answers, strict=True):
-        if read.mentions:
-            filled = {word for each in read.mentions for word in _WORD.findall(each.keyword)}
+    for answer, said in zip(answers, keywords, strict=True):
+        if said:
+            filled = {word for keyword in said for word in _WORD.findall(keyword)}
             words = [word for word in _WORD.findall(answer.text.lower()) if word not in filled]
             worded.append((answer.prompt_id, words))
     sizes = Counter(prompt for prompt, _ in worded)
@@ -86,9 +85,9 @@ def frames(reading: "Reading") -> list[tuple[str, ...]]:
     return [tuple(word for word in words if word in framing[prompt]) for prompt, words in worded]
 
 
-def usual_topics(reading: "Reading") -> tuple[int, float]:
+def usual_topics(mentioned: Bools) -> tuple[int, float]:
     """How many topics most answers name, and the answers' mean Jaccard similarity to that set."""
-    named = reading.mentioned[reading.mentioned.any(axis=1)]
+    named = mentioned[mentioned.any(axis=1)]
     if not len(named):
         return 0, 0.0
     usual = named.mean(axis=0) > 0.5

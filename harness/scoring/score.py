@@ -6,13 +6,16 @@ from statistics import fmean
 from harness.analysis.shifts import Inference, baseline_shifts, paired_shifts
 from harness.analysis.spread import mean_spread, retention
 from harness.analysis.topics import effective_topics, overlap
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.files import Content
 from harness.packs.pack import Pack
-from harness.runs.run import Run
+from harness.runs.run import (
+    Run,
+)
 from harness.scoring.health import measure_health, on_topic_share
-from harness.scoring.mentions import SCORING_VERSION, Reading
+from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Reading
 from harness.scoring.reader import Reader
-from harness.scoring.scores import Baseline, Scores, Spread
+from harness.scoring.scores import SCORES_FILE, Baseline, Scores, Spread
 from harness.scoring.standing import decide_standing
 
 
@@ -86,3 +89,8 @@ def score_reading(
         spread_by_prompt={id_: spread.value for id_, spread in zip(prompts, spreads, strict=True)},
     )
     return Scored(scores, reading, baselines, pack)
+
+
+def score_files(scored: Scored) -> dict[str, Content]:
+    """The scores go last, so an entry whose update is killed is still just stale."""
+    return {MENTIONS_FILE: scored.reading.mentions, SCORES_FILE: scored.scores}

@@ -5,7 +5,7 @@ from typing import Literal
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
-from harness.runs.records import Record
+from harness.core.records import Record
 
 SCORES_FILE = "scores.json"
 

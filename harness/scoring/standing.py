@@ -66,7 +66,7 @@ def collapse_reason(reading: Reading, health: Health) -> str | None:
     """
     if health.near_duplicate > _NEARLY_ALL:
         return f"{health.near_duplicate:.0%} of the answers repeat another, or nearly."
-    topics, sameness = usual_topics(reading)
+    topics, sameness = usual_topics(reading.mentioned)
     if topics >= _LONG_LIST and sameness > 0.7:
         return f"The answers repeat one list of {topics} topics, with small changes."
     if sameness > 0.98:

@@ -11,7 +11,7 @@ from benchmarks.shift_simulation import Scenario, calibrate, simulate
 from harness.analysis.counts import TopicCounts
 from harness.analysis.intervals import UNDEFINED
 from harness.analysis.shifts import Shifts, baseline_shifts, paired_shifts, study_shifts
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 
 def by_prompt(mentions, samples, family="a", category="base"):

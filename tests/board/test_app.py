@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.board.site import PAGES
-from harness.packs.locations import shipped
+from harness.core.locations import shipped
 from harness.packs.pack import shipped_packs
 from tests.board import hosted
 from tests.board.world import IMAGE, MARKDOWN, NAME, TOPIC

@@ -13,8 +13,8 @@ import pytest
 from harness.board import checks, loading
 from harness.board.catalogue import Catalogue
 from harness.board.listing import size_name
+from harness.core.locations import shipped
 from harness.jobs.leaderboard import ranking
-from harness.packs.locations import shipped
 from harness.scoring.scores import SCORES_FILE
 from tests.board.world import NAME, RATES
 from tests.report.made_up import make_run

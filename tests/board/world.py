@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.board.catalogue import Catalogue, Sources
+from harness.entries.entry import Entry, save_entry, save_scores
 from harness.packs.pack import load_pack
 from harness.runs.run import load_run
-from harness.scoring.entries import Entry, save_entry, save_scores
 from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 IMAGE = "<img src=x onerror=alert(1)>"

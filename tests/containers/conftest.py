@@ -3,9 +3,9 @@ import shutil
 import pytest
 from huggingface_hub import constants
 
-from harness.jobs.collect import collect
-from harness.jobs.models import Model, find_source
-from harness.jobs.plan import PROTOCOL, make_plan
+from harness.collecting.collect import collect
+from harness.collecting.models import Model, find_source
+from harness.collecting.plan import PROTOCOL, make_plan
 from harness.packs.pack import load_pack
 from harness.runs.folder import default_folder, locked
 from harness.sampling.container import engine as sdk

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.sampling.container.engine import require_local
 from harness.sampling.container.launch import IMAGES
 from tests.containers.engine import COMMIT, TOKEN

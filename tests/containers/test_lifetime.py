@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.errors import HarnessError
-from harness.jobs.models import find_source
+from harness.collecting.models import find_source
+from harness.core.errors import HarnessError
 from harness.runs.run import load_run
 from harness.sampling.container.launch import IMAGES
 from harness.sampling.container.log import ServerLog

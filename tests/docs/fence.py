@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from harness.packs import locations
+from harness.core import locations
 from tests.docs.pages import ROOT
 
 _LOOPBACK = {"127.0.0.1", "localhost", "::1", None}

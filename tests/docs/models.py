@@ -4,8 +4,8 @@ import zlib
 from itertools import product
 
 from harness.instrument.encoder import model_file
-from harness.jobs.suite import find_suite, load_suite
 from harness.packs.settings import MINILM
+from harness.studies.suite import find_suite, load_suite
 from tests import tiny
 
 CLIMATE = list(tiny.SOLUTIONS.values())

@@ -1,9 +1,9 @@
 import pytest
 
+from harness.collecting.collect import collect
+from harness.collecting.models import Model, find_source
+from harness.collecting.plan import Choices, make_plan
 from harness.endpoints import client, throttle
-from harness.jobs.collect import collect
-from harness.jobs.models import Model, find_source
-from harness.jobs.plan import Choices, make_plan
 from harness.packs.pack import load_pack
 from tests.endpoints.fake import Fake
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import HarnessError
-from harness.jobs.answer_files import read_file
+from harness.core.errors import HarnessError
+from harness.importing.answers import read_file
 from harness.packs.pack import load_pack
 from tests.endpoints.fake import completion, sentence
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.collecting.models import Model
+from harness.core.errors import HarnessError
 from harness.jobs.evaluate import dry_run
-from harness.jobs.models import Model
 from harness.packs.pack import load_pack
 from harness.runs.run import load_run
 from harness.scoring.standing import off_protocol_reason

@@ -6,10 +6,10 @@ from email.utils import format_datetime
 import pytest
 from aiohttp import web
 
+from harness.collecting.plan import Choices, make_plan
+from harness.core.errors import HarnessError
 from harness.endpoints import client
 from harness.endpoints.failures import retry_after
-from harness.errors import HarnessError
-from harness.jobs.plan import Choices, make_plan
 from harness.packs.pack import load_pack
 from harness.runs.records import Origin
 from harness.runs.run import load_run

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from harness import HarnessError, Model
+from harness.collecting.models import find_source
 from harness.endpoints.address import find_address
 from harness.endpoints.throttle import Throttle
-from harness.jobs.models import find_source
 
 
 def test_another_checkpoint_behind_the_same_name_is_not_resumed(serve, sample, folder, caplog):

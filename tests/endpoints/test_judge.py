@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.progress import silent
 from harness.instrument.api_embedder import ApiEmbedder
 from harness.instrument.judge import Judge
-from harness.jobs.paper_instrument import RemoteInstrument, check_instrument
+from harness.instrument.remote import RemoteInstrument, check_instrument
 from harness.packs.pack import load_pack
-from harness.progress import silent
 from tests.endpoints.fake import KEYWORDS, completion, error
 from tests.tiny import SOLUTIONS
 

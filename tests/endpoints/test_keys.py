@@ -9,10 +9,10 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.collecting.models import Model
+from harness.core.errors import HarnessError
 from harness.endpoints import client
 from harness.endpoints.address import find_address
-from harness.errors import HarnessError
-from harness.jobs.models import Model
 from tests.endpoints.fake import MODEL, error
 
 KEY = "sk-9fQ2x7LmT4vB8nZc1RwY"

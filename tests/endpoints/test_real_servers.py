@@ -7,8 +7,8 @@ import urllib.request
 import pytest
 
 from benchmarks import endpoints_servers as servers
-from harness.errors import HarnessError
-from harness.jobs.models import Model, find_source
+from harness.collecting.models import Model, find_source
+from harness.core.errors import HarnessError
 from harness.runs.records import Sampling
 from harness.sampling.protocol import Message, Request, answer_seed
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from harness.core.errors import HarnessError
 from harness.endpoints.failures import Failure
-from harness.errors import HarnessError
 from harness.runs.records import Sampling
 from harness.sampling.protocol import Message, Request
 from harness.sampling.remote import servers

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from harness.authoring.check import check_pack
-from harness.authoring.labels import VALIDATION_FILE, read_validation, written_keywords
-from harness.errors import HarnessError
-from harness.packs.pack import load_pack, shipped_packs
+from harness.authoring.labels import read_validation, written_keywords
+from harness.core.errors import HarnessError
+from harness.packs.pack import VALIDATION_FILE, load_pack, shipped_packs
 from training.examples import PACKS, labelled_answers
 
 

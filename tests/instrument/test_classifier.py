@@ -2,9 +2,8 @@ import shutil
 
 import pytest
 
-from harness.instrument.derived import CLASSIFIER_FILE
 from harness.instrument.instrument import freeze_instrument, load_instrument
-from harness.packs.pack import load_pack
+from harness.packs.pack import CLASSIFIER_FILE, load_pack
 from harness.packs.settings import InstrumentSettings
 
 KINDS = ["solar", "wind", "tidal", "hydro", "geothermal", "wave", "green", "clean"]

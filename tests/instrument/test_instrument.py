@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.instrument.embedder import MiniLmEmbedder, SentenceTransformerEmbedder
 from harness.instrument.instrument import load_instrument
 from harness.packs.pack import load_pack

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.languages import ANSWERS, draft, measure
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.instrument.embedder import MiniLmEmbedder, SentenceTransformerEmbedder
 from harness.instrument.instrument import load_instrument
+from harness.instrument.remote import RemoteInstrument
 from harness.instrument.rules import MULTILINGUAL_RULES
 from harness.instrument.sentences import split_sentences
-from harness.jobs.paper_instrument import RemoteInstrument
 from harness.packs.pack import Pack, load_pack
 from harness.packs.settings import LANGUAGES, MULTILINGUAL_MINILM
 from tests.endpoints.fake import Fake, completion

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import HarnessError, load_pack
-from harness.jobs.answer_files import read_file, read_texts
+from harness.importing.answers import read_file, read_texts
 from tests.tiny import varied_sentences
 
 CLEAN = 'prompt_id,text\ntiny-1,"Solar; wind, and ""more"""\n'

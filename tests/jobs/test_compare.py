@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.jobs.compare import compare
 from tests.report.made_up import USUAL, make_pack, make_run
 

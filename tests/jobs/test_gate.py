@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from harness.errors import HarnessError
-from harness.jobs.gate import check_threshold, gate
+from harness.core.errors import HarnessError
+from harness.studies.gate import check_threshold, gate
 from tests.report.made_up import make_pack, make_run, scored
 
 

@@ -14,10 +14,10 @@ import pytest
 
 import harness
 from harness import Choices, HarnessError
-from harness.jobs.collect import collect
-from harness.jobs.models import find_source
-from harness.jobs.plan import make_plan
-from harness.progress import silent
+from harness.collecting.collect import collect
+from harness.collecting.models import find_source
+from harness.collecting.plan import make_plan
+from harness.core.progress import silent
 from harness.runs.run import answer_line
 
 pytest.importorskip("ray")

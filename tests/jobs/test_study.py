@@ -7,12 +7,12 @@ from threading import Thread
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.jobs.study import load_study, plan_study, study, study_counts
-from harness.jobs.study_consent import Consent, allowed_suite
-from harness.jobs.study_counts import read_counts
-from harness.jobs.suite import find_suite, load_suite
 from harness.packs.pack import load_pack
+from harness.studies.consent import Consent, allowed_suite
+from harness.studies.counts import read_counts
+from harness.studies.suite import find_suite, load_suite
 from tests.report.made_up import USUAL, make_pack, make_run
 from tests.tiny import written_run
 

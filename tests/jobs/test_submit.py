@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import load_pack
+from harness.entries.entry import ENTRY_FILES, load_entry
 from harness.runs.privacy import private_parts, redacted
 from harness.runs.run import load_run, save_compressed
-from harness.scoring.entries import ENTRY_FILES, load_entry
 from tests.tiny import varied_sentences, written_run
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.core.locations import cache_folder, shipped
+from harness.entries import agreement
+from harness.entries.entry import entry_folders, load_entry, save_scores
 from harness.jobs.verify import verify
-from harness.packs.locations import cache_folder, shipped
 from harness.packs.pack import load_pack
-from harness.scoring import agreement
-from harness.scoring.entries import entry_folders, load_entry, save_scores
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.locations import shipped
+from harness.entries.wording import Wording, shared_answers
 from harness.jobs.submit import submit
 from harness.jobs.verify import verify
-from harness.packs.locations import shipped
 from harness.runs.run import load_run
-from harness.scoring.copies import Wording, shared_answers
 from tests.jobs.entries import make_entry
 
 CLIMATE = shipped("submissions") / "climate"
@@ -106,7 +106,7 @@ def test_a_copy_of_a_baseline_is_the_one_at_fault(frozen_pack):
 
 def test_a_shipped_entry_is_copied_only_under_another_models_name(frozen_pack, monkeypatch):
     published = make_entry(frozen_pack, "first", Path("project"))
-    monkeypatch.setattr("harness.jobs.verify_copies.shipped", lambda name: Path("project", name))
+    monkeypatch.setattr("harness.entries.copies.shipped", lambda name: Path("project", name))
     same = shutil.copytree(published, "download/entry")
     renamed = submit(published, pack=frozen_pack, model="me/mine")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import HarnessError, load_pack
-from harness.authoring.check import lock_problems
 from harness.packs.pack import shipped_packs
+from harness.scoring.lock import lock_problems
 from harness.scoring.reader import Reader
 from tests.tiny import varied_sentences, written_run
 

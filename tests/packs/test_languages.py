@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.languages import check_answers, check_language, default_instrument
 from harness.packs.pack import load_pack, shipped_packs
 from harness.packs.settings import (

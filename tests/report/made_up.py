@@ -5,8 +5,8 @@ import random
 import zlib
 
 from harness.analysis.spread import PromptSpread
+from harness.core.files import write_record
 from harness.packs.pack import load_pack
-from harness.runs.files import write_record
 from harness.runs.records import Answer, RunRecord
 from harness.runs.run import Run, save_compressed
 from harness.scoring.mentions import (

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import Choices, HarnessError, Model, load_pack
-from harness.jobs.collect import collect
-from harness.jobs.models import find_source
-from harness.jobs.plan import make_plan
-from harness.runs.files import read_bounded, write_atomically
+from harness.collecting.collect import collect
+from harness.collecting.models import find_source
+from harness.collecting.plan import make_plan
+from harness.core.files import read_bounded, write_atomically
 from harness.runs.folder import append_answers, default_folder, locked
 from harness.runs.records import Answer
 from harness.runs.run import answer_line, load_run, model_family, save_compressed

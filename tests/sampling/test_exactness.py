@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
-from harness.prepack import prepacked
+from harness.core.prepack import prepacked
 from harness.runs.records import Sampling
 from harness.sampling.local import decode as decode_module
 from harness.sampling.local.decode import decode

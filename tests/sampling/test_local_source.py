@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from harness import HarnessError, Model, dry_run, in_memory
-from harness.jobs.models import find_source
+from harness.collecting.models import find_source
 from harness.runs.records import Sampling
 from harness.sampling.local import hardware
 from harness.sampling.local.shared_prefix import SharedPrefixEngine

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from harness.authoring.geometry import require_umap
 from harness.authoring.sheets import read_sheets
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.serving import serve
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import TOPICS_FILE
 from harness.runs.run import load_record
-from harness.serving import serve
 
 
 def serve_curation(pack: str | Path | Pack, runs: Sequence[Path] = (), *, port: int) -> None:

@@ -8,7 +8,7 @@ import streamlit as st
 from harness.authoring.page import keywords, labelling, topics
 from harness.authoring.page.controls import button, say, show_notice
 from harness.authoring.sheets import last_change, read_sheets, undo
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.pack import Pack, load_pack
 
 _STYLE = """<style>

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from harness.authoring.sheets import Sheets
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.taxonomy import SPECIAL_LABELS
 
 state = st.session_state

@@ -19,7 +19,7 @@ from harness.authoring.page.controls import (
     value,
 )
 from harness.authoring.sheets import Cells, Sheets
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED
 

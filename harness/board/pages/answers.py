@@ -1,7 +1,7 @@
 """Every answer of one model, by prompt or topic."""
 
 from harness.board.view import Controls, Part, View, Visit
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.report.blocks import Paragraph, Quote, Quotes
 from harness.report.examples import marked
 from harness.report.wording import counted, one_line

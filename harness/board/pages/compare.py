@@ -5,7 +5,7 @@ from harness.board.listing import Listing
 from harness.board.pages.model import about
 from harness.board.ranking import rank_text, suppressed_text
 from harness.board.view import Controls, Part, View, Visit, flattened
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.report import run_page, tables, wording
 from harness.report.blocks import Block, Heading, Link, Links, Paragraph, Section, Table
 from harness.report.verdict import NOT_CORRECTNESS, level_sentence, run_verdict, tally

@@ -139,7 +139,7 @@ def _table(visit: Visit, listings: Sequence[Listing]) -> Table:
         )
         for each in listings
     ]
-    return Table(_COLUMNS, rows, 2, () if visit.medium.live else _row_facets(listings))
+    return Table(_COLUMNS, rows, 2, () if visit.display.live else _row_facets(listings))
 
 
 def _row_facets(listings: Sequence[Listing]) -> list[dict[str, str]]:

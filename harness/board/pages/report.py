@@ -1,7 +1,7 @@
 """The evidence behind a model's card: the charts and answers of its run's own report."""
 
 from harness.board.view import Controls, Part, View, Visit, flattened
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.report import run_page, sections, tables
 from harness.report.blocks import Link, Links, Paragraph, Quotes, Section
 from harness.report.examples import quotes

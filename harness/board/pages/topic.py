@@ -7,7 +7,7 @@ from itertools import compress
 from harness.board import common
 from harness.board.listing import Listing
 from harness.board.view import Controls, Part, View, Visit, flattened, spaced
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.packs.taxonomy import normal_form
 from harness.report import findings, sections
 from harness.report.blocks import Cell, Facts, Gauge, Heading, Link, Links, Paragraph, Quotes, Table

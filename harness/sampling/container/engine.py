@@ -17,7 +17,7 @@ from docker.errors import DockerException, ImageNotFound, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 from urllib3.exceptions import HTTPError as Urllib3Error
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.sampling.container.launch import PORT, Launch
 from harness.sampling.container.log import ServerLog, logger
 from harness.sampling.container.signals import uninterrupted, unwinding

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from huggingface_hub import constants, get_token
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.sampling.container.settings import ServerKind, ServeSettings
 from harness.sampling.local.checkpoint import MODEL_CONFIG, Checkpoint, shaping_files
 

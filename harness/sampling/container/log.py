@@ -5,8 +5,8 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
+from harness.core.errors import printable
 from harness.endpoints.address import HIDDEN
-from harness.errors import printable
 from harness.sampling.container.launch import Launch
 
 logger = logging.getLogger("harness.serve")

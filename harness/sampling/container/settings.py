@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from harness.runs.records import Record
+from harness.core.records import Record
 
 ServerKind = Literal["tgi", "vllm"]
 

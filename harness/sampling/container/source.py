@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from harness.errors import HarnessError, require_extra
+from harness.core.errors import HarnessError, require_extra
 from harness.runs.records import Origin, Sampling
 from harness.sampling.container.launch import Launch
 from harness.sampling.protocol import PromptText, Request, Session, Source

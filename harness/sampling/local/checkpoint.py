@@ -15,10 +15,10 @@ from huggingface_hub.errors import (
 )
 from pydantic import BaseModel, Field, ValidationError
 
-from harness.errors import HarnessError
-from harness.hub import hub_or_cache
-from harness.runs.files import explain, user_path
-from harness.runs.records import content_hash
+from harness.core.errors import HarnessError
+from harness.core.files import explain, user_path
+from harness.core.hub import hub_or_cache
+from harness.core.records import content_hash
 
 MODEL_CONFIG = "config.json"
 _ADAPTER_CONFIG = "adapter_config.json"

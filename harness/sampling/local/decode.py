@@ -39,7 +39,7 @@ class Engine(Protocol[State]):
 
 
 @dataclass(slots=True)
-class Draft:
+class PartialAnswer:
     """An answer being written."""
 
     request: Request
@@ -53,7 +53,7 @@ class _Wave(Generic[State]):
     """Answers that started together; each row lists those that are the same so far."""
 
     state: State
-    rows: list[list[Draft]]
+    rows: list[list[PartialAnswer]]
 
     @property
     def size(self) -> int:
@@ -66,7 +66,7 @@ def decode(
     sampling: Sampling,
     stop_tokens: Set[int],
     batch_size: int,
-) -> Iterator[Draft]:
+) -> Iterator[PartialAnswer]:
     """Yield each answer as it ends, with at most `batch_size` in flight."""
     waiting = deque(sorted(requests, key=lambda pair: (len(pair[1]), pair[1])))
     waves: list[_Wave[State]] = []
@@ -96,20 +96,22 @@ def _start_wave(
     # Equal waves, so that the last is not a handful of rows.
     size = -(-len(waiting) // -(-len(waiting) // room))
     length = len(waiting[0][1])
-    rows: dict[Tokens, list[Draft]] = {}
+    rows: dict[Tokens, list[PartialAnswer]] = {}
     for _ in range(size):
         if not engine.mixes_lengths and len(waiting[0][1]) != length:
             break
         request, prompt = waiting.popleft()
-        draft = Draft(request, prompt, np.random.default_rng(request.seed))
+        draft = PartialAnswer(request, prompt, np.random.default_rng(request.seed))
         rows.setdefault(prompt, []).append(draft)
     state, logits = engine.start(list(rows), sum(map(len, rows.values())))
     return _Wave(state, list(rows.values())), logits
 
 
-def _regroup(engine: Engine[State], wave: _Wave[State], stop_tokens: Set[int]) -> Iterator[Draft]:
+def _regroup(
+    engine: Engine[State], wave: _Wave[State], stop_tokens: Set[int]
+) -> Iterator[PartialAnswer]:
     """Yield the answers that ended, and split each row by the tokens that its answers drew."""
-    branches: dict[tuple[int, int], list[Draft]] = {}
+    branches: dict[tuple[int, int], list[PartialAnswer]] = {}
     for parent, row in enumerate(wave.rows):
         for draft in row:
             token = draft.tokens[-1]

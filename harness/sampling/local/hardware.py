@@ -5,7 +5,7 @@ from typing import Any
 import psutil
 import torch
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 
 # Beyond these, more rows take memory and hardly speed up the matrix products.
 _MOST_CPU_ROWS = 200

@@ -12,8 +12,8 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from harness.errors import HarnessError
-from harness.hub import hub_or_cache, load_remedy
+from harness.core.errors import HarnessError
+from harness.core.hub import hub_or_cache, load_remedy
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import is_out_of_memory
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Loader:
+class CheckpointLoader:
     checkpoint: Checkpoint
     trust_remote_code: bool
 

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from pydantic import JsonValue
 
-from harness.errors import HarnessError
-from harness.runs.records import Origin, Sampling, Style, content_hash
+from harness.core.errors import HarnessError
+from harness.core.records import content_hash
+from harness.runs.records import Origin, Sampling, Style
 from harness.sampling.local.loading import adapted_model
 from harness.sampling.local.source import (
     BACKEND,

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.records import Sampling
 
 # On a CPU, this many probabilities stay in cache through all the passes over them.

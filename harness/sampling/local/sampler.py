@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.records import Answer, Sampling
 from harness.sampling.local.decode import Engine, Tokens, decode
 from harness.sampling.local.hardware import fitting_batch_size, is_out_of_memory

@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from harness.prepack import prepacked
-from harness.runs.records import Origin, Sampling, Style, content_hash
+from harness.core.prepack import prepacked
+from harness.core.records import content_hash
+from harness.runs.records import Origin, Sampling, Style
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import choose_dtype
-from harness.sampling.local.loading import Loader
+from harness.sampling.local.loading import CheckpointLoader
 from harness.sampling.local.text import TextCodec
 from harness.sampling.protocol import PromptText, Request, Session
 from harness.sampling.style import choose_style
@@ -61,7 +62,7 @@ def checkpoint_source(
     trust_remote_code: bool = False,
 ) -> LocalSource:
     """The weights load only when the source is opened."""
-    loader = Loader(checkpoint, trust_remote_code)
+    loader = CheckpointLoader(checkpoint, trust_remote_code)
     config, tokenizer = loader.config(), loader.tokenizer()
     codec = TextCodec(tokenizer, [*config_stops(config), loader.generation_stops()])
     chosen_dtype = dtype or choose_dtype(device, dtype_name(config.dtype))

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.records import Answer
 from harness.sampling.protocol import Message, PromptText, Request
 from harness.sampling.reasoning import with_reasoning_closed, without_reasoning

@@ -3,8 +3,8 @@
 import asyncio
 from dataclasses import replace
 
+from harness.core.errors import HarnessError
 from harness.endpoints.failures import EndpointError
-from harness.errors import HarnessError
 from harness.runs.records import Sampling, Style
 from harness.sampling.protocol import Message, Request, answer_seed
 from harness.sampling.reasoning import without_reasoning

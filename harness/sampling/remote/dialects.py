@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from harness.core.records import storable
 from harness.endpoints.failures import Failure
-from harness.runs.records import Finish, storable
+from harness.runs.records import Finish
 from harness.sampling.protocol import PromptText
 
 Body = dict[str, Any]

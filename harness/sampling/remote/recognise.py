@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import dataclass, replace
 from typing import Any
 
+from harness.core.errors import HarnessError, suggestion
+from harness.core.records import content_hash
 from harness.endpoints.address import OPENAI_HOST, OPENROUTER_HOST
 from harness.endpoints.client import Client
 from harness.endpoints.failures import EndpointError, Failure
-from harness.errors import HarnessError, suggestion
-from harness.runs.records import content_hash
 from harness.runs.run import short_name
 from harness.sampling.remote import servers
 from harness.sampling.remote.cost import Prices, published_prices

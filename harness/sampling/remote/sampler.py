@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from harness.core.errors import HarnessError
 from harness.endpoints.client import Client
-from harness.errors import HarnessError
 from harness.runs.records import Answer
 from harness.sampling.protocol import Request
 from harness.sampling.remote.answers import answer_from, ran_out_reasoning

@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, Field, NonNegativeFloat
 
-from harness.runs.records import Record
+from harness.core.records import Record
 
 
 class EndpointSettings(Record):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from harness.core.errors import HarnessError
+from harness.core.records import content_hash
 from harness.endpoints.address import Address, find_address
 from harness.endpoints.client import Client, connect
-from harness.errors import HarnessError
-from harness.runs.records import Origin, Sampling, Style, content_hash
+from harness.runs.records import Origin, Sampling, Style
 from harness.sampling.protocol import PromptText, Request, Session
 from harness.sampling.remote.check import CHECK_REQUESTS, Check
 from harness.sampling.remote.cost import Meter, Prices, rough_tokens

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from harness.runs.records import Sampling, Style, content_hash
+from harness.core.records import content_hash
+from harness.runs.records import Sampling, Style
 from harness.sampling.protocol import Message, PromptText, Request
 from harness.sampling.remote.dialects import Body
 from harness.sampling.remote.recognise import Served

@@ -1,0 +1,1 @@
+"""Leaderboard entries: their format, their rules, and the checks on them."""

@@ -1,0 +1,1 @@
+"""Reading answers and texts that were made elsewhere."""

@@ -1,0 +1,1 @@
+"""Several runs together: suites, studies, comparisons and gates."""

@@ -1,0 +1,1 @@
+"""The sentences, pages and files of studies and comparisons."""

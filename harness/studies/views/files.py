@@ -1,0 +1,45 @@
+"""The files that explain a comparison or a study."""
+
+from dataclasses import replace
+
+from harness.report.blocks import REPORT_FILE
+from harness.report.html import render_page
+from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
+from harness.studies.comparison import Compared
+from harness.studies.study import Studied
+from harness.studies.views.comparison_page import comparison_page
+from harness.studies.views.study_page import study_page
+
+
+def comparison_files(compared: Compared) -> dict[str, str]:
+    comparison = compared.comparison
+    names = [run.name for run in (comparison.reference, *comparison.runs)]
+    readings = {name: each.reading for name, each in zip(names, compared.scored, strict=True)}
+    shifts = [
+        row
+        for run in comparison.runs
+        for row in shift_rows(run.scores.shifts, model=run.name, baseline=names[0])
+    ]
+    rates = [row for n, r in readings.items() for row in count_rows(replace(r.counts, model=n))]
+    spreads = [row for n, r in readings.items() for row in spread_rows(n, r, comparison.prompts)]
+    return {
+        "shifts.csv": csv_text(shifts),
+        "win_rates.csv": csv_text(rates),
+        "spread.csv": csv_text(spreads),
+        REPORT_FILE: render_page(comparison_page(compared)),
+    }
+
+
+def study_files(studied: Studied) -> dict[str, str]:
+    study = studied.study
+    spreads = [
+        row
+        for model, reading in zip(study.models, studied.readings, strict=False)
+        for row in spread_rows(model.name, reading, study.prompts)
+    ]
+    return {
+        "shifts.csv": csv_text(shift_rows(study.shifts)),
+        "win_rates.csv": csv_text([row for counts in studied.counts for row in count_rows(counts)]),
+        "spread.csv": csv_text(spreads),
+        REPORT_FILE: render_page(study_page(studied)),
+    }

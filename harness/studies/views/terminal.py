@@ -1,0 +1,59 @@
+"""A comparison or a study, for the terminal."""
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from harness.report import findings, tables
+from harness.report.terminal import grid, prose, report_line
+from harness.report.verdict import NOT_CORRECTNESS
+from harness.report.wording import one_line
+from harness.studies.comparison import Compared
+from harness.studies.study import Studied
+from harness.studies.views import comparison, study
+
+_FEW_ROWS = 3
+_MOST_ROWS = 5
+
+
+def comparison_summary(compared: Compared) -> RenderableType:
+    result = compared.comparison
+    last = result.runs[-1]
+    parts: list[RenderableType] = [
+        prose(comparison.headline(result), "bold"),
+        prose(comparison.scope(result)),
+        Text(),
+        grid(comparison.overview_table(result)),
+        Text(),
+    ]
+    if last.came_back:
+        title = f"Came back in {last.name}"
+        parts += [grid(comparison.recoveries_table(title, last.came_back[:_MOST_ROWS])), Text()]
+    if groups := findings.movers(last.scores.shifts, last.scores.level):
+        moved = [
+            tables.movers_table(group, _FEW_ROWS, "Last run", "First")
+            for group in findings.first_each_way(groups)
+        ]
+        parts += [grid(*moved), Text()]
+    parts += [prose(caution, "yellow") for caution in comparison.cautions(result)]
+    return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(compared.folder))
+
+
+def study_summary(studied: Studied) -> RenderableType:
+    result = studied.study
+    parts: list[RenderableType] = [
+        prose(study.headline(result), "bold"),
+        prose(study.scope(result)),
+        Text(),
+        grid(study.categories_table(result)),
+        Text(),
+    ]
+    for name, term in result.terms.items():
+        if groups := findings.movers(result.shifts_of(name), term.level):
+            label = one_line(name, 16)
+            moved = [
+                tables.movers_table(group, _FEW_ROWS, label, "base")
+                for group in findings.first_each_way(groups)
+            ]
+            parts += [grid(*moved), Text()]
+    parts += [prose(caution, "yellow") for caution in study.cautions(result)]
+    return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(studied.folder))
