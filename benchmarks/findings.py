@@ -34,7 +34,7 @@ def main() -> None:
             scores = score_run(load_run(path.parent), reader, base).scores
             kept, shifts = scores.retention, {shift.topic: shift for shift in scores.shifts}
             column = columns[base.folder.name] = {
-                "Spread": f"{scores.baseline.spread:.3f} → {scores.spread.mean:.3f}",
+                "Spread": f"{scores.baseline.spread:.3f} → {scores.spread.value:.3f}",
                 "Retention": f"{kept.value:.1%} ({kept.low:.1%} to {kept.high:.1%})",
                 "Median shift": f"{scores.level.value:+.2f}",
             }

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.jobs.compare import compare as compare
     from harness.jobs.evaluate import dry_run as dry_run
     from harness.jobs.evaluate import evaluate as evaluate
+    from harness.jobs.evaluate import evaluate_all as evaluate_all
     from harness.jobs.evaluate import sample_draft as sample_draft
     from harness.jobs.label import label as label
     from harness.jobs.leaderboard import ranking as ranking
@@ -46,6 +47,7 @@ _MODULES = {
     "compare": "jobs.compare",
     "dry_run": "jobs.evaluate",
     "evaluate": "jobs.evaluate",
+    "evaluate_all": "jobs.evaluate",
     "freeze_pack": "authoring.freeze",
     "gate": "studies.gate",
     "import_draft": "jobs.score",

@@ -44,7 +44,8 @@ class TopicCounts:
     def rates(self) -> Floats:
         """Each topic's win rate, averaged over the answered prompts."""
         answered = self.samples > 0
-        return np.asarray((self.mentions[answered] / self.samples[answered, None]).mean(axis=0))
+        by_prompt = self.mentions[answered] / self.samples[answered, None]
+        return np.asarray(by_prompt.sum(axis=0) / max(len(by_prompt), 1))
 
     def only(self, topics: Sequence[str]) -> "TopicCounts":
         return _select(self, self.prompts, tuple(topics))

@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 from harness.analysis.arrays import Floats
 
 LEVEL = 0.97
-_TAIL = (1 - LEVEL) / 2
+TAIL = (1 - LEVEL) / 2
 
 
 class Interval(BaseModel):
@@ -31,7 +31,7 @@ UNDEFINED = Interval(value=None, low=None, high=None)
 
 def from_draws(draws: Floats) -> Interval:
     """The median and equal-tailed interval of posterior draws."""
-    low, value, high = np.quantile(draws, [_TAIL, 0.5, 1 - _TAIL])
+    low, value, high = np.quantile(draws, [TAIL, 0.5, 1 - TAIL])
     return Interval(value=value, low=low, high=high)
 
 
@@ -40,12 +40,15 @@ def jackknife_variance(left_out: Floats) -> float:
     return float((len(left_out) - 1) * left_out.var()) if len(left_out) > 1 else math.nan
 
 
+def critical_value(units: int) -> float:
+    """Student's, for a variance estimated from `units` units; the normal one for a single unit."""
+    return float(stdtrit(units - 1, 1 - TAIL) if units > 1 else ndtri(1 - TAIL))
+
+
 def around(value: float, variance: float, units: int, limits: tuple[float, float]) -> Interval:
-    """Student's interval for a variance estimated from `units` units; normal for one unit."""
     if math.isnan(variance):
         return Interval(value=value, low=None, high=None)
-    quantile = stdtrit(units - 1, 1 - _TAIL) if units > 1 else ndtri(1 - _TAIL)
-    margin = quantile * math.sqrt(variance)
+    margin = critical_value(units) * math.sqrt(variance)
     low, value, high = np.clip([value - margin, value, value + margin], *limits)
     return Interval(value=value, low=low, high=high)
 

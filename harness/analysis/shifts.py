@@ -1,6 +1,7 @@
 """Saliency shifts: which topics a model mentions more or less than its reference does."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -55,11 +56,35 @@ def paired_shifts(model: TopicCounts, base: TopicCounts, inference: Inference = 
 def baseline_shifts(
     model: TopicCounts, baselines: Sequence[TopicCounts], inference: Inference = "fast"
 ) -> Shifts:
-    """Where the model differs from the baselines by more than models and families usually do."""
+    """Where the model differs from the baselines by more than models and families usually do.
+
+    The model counts as a family of its own, so that its name can't change a score.
+    """
     if not baselines:
         raise HarnessError("There are no baselines to measure shifts against. Pass --baseline.")
     groups = np.array([1] + [0] * len(baselines))
-    return _compare([model, *baselines], groups, "default", inference)[0]
+    unrelated = replace(model, family=max(each.family for each in baselines) + "'")
+    return _compare([unrelated, *baselines], groups, "default", inference)[0]
+
+
+def no_shifts(model: TopicCounts, baselines: Sequence[TopicCounts]) -> Shifts:
+    """For sides that have no answered prompt in common, as when all of one's requests failed."""
+    theirs = np.mean([each.rates for each in baselines], axis=0)
+    shifts = tuple(
+        Shift(
+            topic=topic,
+            log_odds=None,
+            low=None,
+            high=None,
+            credible=False,
+            relative=UNDEFINED,
+            rate=rate,
+            baseline_rate=baseline_rate,
+            bound=None,
+        )
+        for topic, rate, baseline_rate in zip(model.topics, model.rates, theirs, strict=True)
+    )
+    return Shifts(shifts=shifts, level=UNDEFINED, expected_by_chance=0)
 
 
 def study_shifts(
@@ -147,10 +172,18 @@ def _summarise(
         )
     return Shifts(
         shifts=tuple(shifts),
-        level=UNDEFINED if level is None else from_draws(level),
+        level=UNDEFINED if level is None else _level(level, rates - reference, design),
         expected_by_chance=round((1 - LEVEL) * int(informative.sum()), 2),
         diagnostics=diagnostics,
     )
+
+
+def _level(draws: Floats, changes: Floats, design: ModelTerms) -> Interval:
+    """Topics moved together only if most rates did, and so did their sum: the topics an answer."""
+    level = from_draws(draws)
+    if design == "paper":
+        return level
+    return _in_step_with(_in_step_with(level, changes.sum()), np.sign(changes).sum())
 
 
 def _in_step_with(shift: Interval, rate_change: float) -> Interval:

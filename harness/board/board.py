@@ -113,7 +113,7 @@ class Board:
 
 def _ranked(candidates: Sequence[Candidate]) -> list[Listing]:
     ranked = [each for each in candidates if each.scores.standing == "ranked"]
-    ranges = rank_ranges([each.scores.spread.interval for each in ranked])
+    ranges = rank_ranges([each.scores.variety for each in ranked])
     ranks = dict(zip(ranked, ranges, strict=True))
     standings = Counter(each.scores.standing for each in candidates)
     last = RankRange(len(ranked) + 1, len(ranked) + 1, len(ranked) + standings["collapsed"])

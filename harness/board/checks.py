@@ -22,7 +22,7 @@ from harness.core.locations import cache_folder
 from harness.core.progress import Progress
 from harness.core.records import content_hash
 from harness.packs.pack import load_pack
-from harness.scoring.mentions import SCORING_VERSION
+from harness.scoring.scores import SCORING_VERSION
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from harness.core.locations import cache_folder
 from harness.core.records import content_hash
 from harness.entries.entry import ENTRY_FILE, ENTRY_FILES, Details, StoredEntry, load_entry
 from harness.packs.pack import Pack
+from harness.report.measures import MEASURES
 from harness.runs.records import RunRecord
 from harness.runs.run import (
     COMPRESSED_ANSWERS_FILE,
@@ -21,10 +22,10 @@ from harness.runs.run import (
     publishable,
     short_name,
 )
-from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Mentions, Reading
+from harness.scoring.mentions import MENTIONS_FILE, Mentions, Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
-from harness.scoring.scores import SCORES_FILE, Scores
+from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
 
 _RENEW: dict[Kind, str] = {
     "baseline": "`harness pack freeze` renews them.",
@@ -145,7 +146,7 @@ class Loader:
     def _check_figures(self, scores: Scores) -> None:
         """Valid JSON can still hold figures that no page could draw."""
         topics, spread, shifts = list(self.pack.topics), scores.spread, scores.shifts
-        intervals = [scores.retention, scores.effective_topics, scores.overlap, scores.level]
+        intervals = [scores.level, *(measure.of(scores) for measure in MEASURES)]
         intervals += [shift.relative for shift in shifts]
         figures = [end for each in intervals for end in (each.value, each.low, each.high)]
         figures += [end for shift in shifts for end in (shift.log_odds, shift.low, shift.high)]
@@ -155,7 +156,7 @@ class Loader:
             and topics
             and scores.baseline.models
             and scores.expected_by_chance >= 0
-            and (scores.standing != "ranked" or spread.mean is not None)
+            and (scores.standing != "ranked" or scores.variety.value is not None)
             and all(
                 (shift.log_odds is None) == (shift.low is None) == (shift.high is None)
                 for shift in shifts

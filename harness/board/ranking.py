@@ -101,7 +101,7 @@ def _terminal_table(board: Board) -> Table:
 def _row(listing: Listing) -> Row:
     scores, details = listing.scores, listing.details
     measures = {
-        "spread": scores.spread.interval,
+        "spread": scores.spread,
         "retention": listing.retention,
         "effective_topics": scores.effective_topics,
         "overlap": scores.overlap,

@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.gate import enforce, fail_under_option
+from harness.cli.gate import enforce, gate_options
 from harness.cli.output import print_json, progress_bars
 
 
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--pack", help="A pack's name, or its folder.  [default: the first run's]")
-@fail_under_option
+@gate_options
 @options.inference
 @click.option(
     "--out",

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options, remote_options, serve_options
-from harness.cli.gate import enforce, fail_under_option
-from harness.cli.output import print_draft, print_json, print_scored, progress_bars
+from harness.cli.gate import enforce, gate_options, take_requirements
+from harness.cli.output import print_draft, print_json, print_overall, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
 from harness.core.errors import printable
 
 if TYPE_CHECKING:
-    from harness.analysis.shifts import Inference
     from harness.jobs.evaluate import DryRun
-    from harness.packs.pack import Pack
 
 
 @click.command("eval")
@@ -22,8 +20,14 @@ if TYPE_CHECKING:
     "--model", default="", help="A hub id, a folder, a PEFT adapter or a name on a server."
 )
 @click.option("--revision", help="A branch, tag or commit on the hub.")
-@options.pack
+@click.option(
+    "--pack",
+    default="climate",
+    show_default=True,
+    help="A pack's name, its folder, or `all` for every shipped pack.",
+)
 @options.baseline
+@options.base
 @click.option("--style", type=options.STYLES, help="How the model is asked.  [default: detected]")
 @options.draws
 @click.option("--cot", is_flag=True, help="Have the model brainstorm for two turns first.")
@@ -42,21 +46,14 @@ if TYPE_CHECKING:
 @serve_options.serve
 @remote_options.baseline_endpoint
 @remote_options.instrument
-@fail_under_option
+@gate_options
 @options.inference
 @options.out
 @click.option("--dry-run", is_flag=True, help="Show the prompts, settings and size, and stop.")
 @options.as_json
 @ray_options
 def evaluate(
-    pack: "str | Pack",
-    baseline: str | None,
-    fail_under: float | None,
-    inference: "Inference",
-    out: Path | None,
-    dry_run: bool,
-    as_json: bool,
-    **given: Any,
+    pack: str, baseline: str | None, out: Path | None, dry_run: bool, as_json: bool, **given: Any
 ) -> None:
     """Sample a model, score its answers and write a report.
 
@@ -65,40 +62,50 @@ def evaluate(
     from harness.collecting.models import Model
     from harness.collecting.plan import Choices
     from harness.jobs import evaluate as job
+    from harness.packs.pack import ALL_PACKS, shipped_packs
     from harness.scoring.draft import is_draft
-    from harness.studies.gate import check_threshold, gate
+    from harness.studies.gate import gate
+    from harness.studies.overall import overall_gate
 
     model, choices = options.gathered(Model, given), options.gathered(Choices, given)
     reference = remote_options.take_baseline(given, baseline, model)
-    pack = remote_options.take_instrument(given).applied_to(pack)
-    if fail_under is not None:
-        check_threshold(fail_under, has_reference=reference is not None)
+    instrument, required = remote_options.take_instrument(given), take_requirements(given)
+    every = pack == ALL_PACKS
+    packs = [instrument.applied_to(name) for name in (shipped_packs() if every else [pack])]
+    topics = [topic for each in packs for topic in each.topics]
+    required.check(topics, has_reference=reference is not None)
     if dry_run:
+        parts = job.for_each_pack(packs, reference, out) if every else [(packs[0], reference, out)]
         with placed(given):
-            planned = job.dry_run(model, pack=pack, baseline=reference, choices=choices, out=out)
+            plans = [
+                job.dry_run(model, pack=each, baseline=against, choices=choices, out=folder)
+                for each, against, folder in parts
+            ]
         if as_json:
-            print_json(planned.model_dump(mode="json"), indent=2)
+            dumped = [plan.model_dump(mode="json") for plan in plans]
+            print_json(dumped if every else dumped[0], indent=2)
         else:
-            click.echo(printable(_described(planned)))
+            click.echo(printable("\n\n".join(map(_described, plans))))
         return
-    if is_draft(pack, comparing=reference is not None):
+    if is_draft(packs[0], comparing=reference is not None):
         with placed(given), serve_options.server_log(), progress_bars() as progress:
-            draft = job.sample_draft(model, pack=pack, choices=choices, out=out, progress=progress)
+            draft = job.sample_draft(
+                model, pack=packs[0], choices=choices, out=out, progress=progress
+            )
         print_draft(draft, as_json)
         return
+    how: dict[str, Any] = {name: given[name] for name in ("base", "inference")}
+    how |= {"baseline": reference, "choices": choices, "out": out}
+    if every:
+        with placed(given), serve_options.server_log(), progress_bars() as progress:
+            result = job.evaluate_all(model, packs=packs, progress=progress, **how)
+        print_overall(result, as_json)
+        enforce({result.overall.model: overall_gate(result, required)} if required else {})
+        return
     with placed(given), serve_options.server_log(), progress_bars() as progress:
-        scored = job.evaluate(
-            model,
-            pack=pack,
-            baseline=reference,
-            choices=choices,
-            out=out,
-            inference=inference,
-            progress=progress,
-        )
+        scored = job.evaluate(model, pack=packs[0], progress=progress, **how)
     print_scored(scored, as_json)
-    if fail_under is not None:
-        enforce({scored.scores.model: gate(scored, fail_under)})
+    enforce({scored.scores.model: gate(scored, **dict(required))} if required else {})
 
 
 def _described(planned: "DryRun") -> str:

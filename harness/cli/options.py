@@ -23,6 +23,12 @@ baseline = click.option(
     metavar="MODEL_OR_RUN",
     help="Compare with this model or run, such as your base model, not the pack's baselines.",
 )
+base = click.option(
+    "--base",
+    metavar="MODEL",
+    help="The model that it was trained from. If that has a finished run, the report also compares "
+    "the two.  [default: as its adapter or model card says]",
+)
 out = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

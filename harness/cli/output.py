@@ -15,6 +15,7 @@ from harness.core.progress import Progress
 if TYPE_CHECKING:
     from harness.scoring.draft import Draft
     from harness.scoring.score import Scored
+    from harness.studies.overall import ScoredOverall
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -73,6 +74,17 @@ def print_scored(scored: "Scored", as_json: bool) -> None:
     from harness.report.terminal import summary
 
     Console().print(summary(scored), soft_wrap=True)
+
+
+def print_overall(result: "ScoredOverall", as_json: bool) -> None:
+    if as_json:
+        print_json(result.overall.model_dump(mode="json"), indent=2)
+        return
+    from rich.console import Console
+
+    from harness.studies.views.overall import overall_summary
+
+    Console().print(overall_summary(result), soft_wrap=True)
 
 
 def print_draft(draft: "Draft", as_json: bool) -> None:

@@ -43,6 +43,7 @@ def submit(
     """
     from harness.entries.entry import Details, load_entry
     from harness.jobs.submit import submit
+    from harness.report.measures import VARIETY
 
     details = options.gathered(Details, {k: v for k, v in given.items() if v is not None})
     with progress_bars() as progress:
@@ -52,8 +53,8 @@ def submit(
     for folder in folders:
         stored = load_entry(folder)
         scores = stored.scores
-        spread = "undefined" if scores.spread.mean is None else f"{scores.spread.mean:.3f}"
-        lines = [f"Wrote {folder}: {scores.model}, spread {spread}, {scores.standing}."]
+        variety = VARIETY.write(scores.variety.value)
+        lines = [f"Wrote {folder}: {scores.model}, variety {variety}, {scores.standing}."]
         if scores.standing != "ranked":
             lines.append(f"  {scores.standing_reason}")
         if unsaid := [f"--{field}" for field, value in stored.entry if value is None]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options, remote_options
+from harness.cli.gate import enforce, gate_options, take_requirements
 from harness.cli.output import print_draft, print_json, print_scored, progress_bars
 from harness.core.errors import printable
 
@@ -51,6 +52,7 @@ def prompts(
 @click.argument("answers", metavar="FILE_OR_RUN", type=click.Path(exists=True, path_type=Path))
 @click.option("--pack", help="A pack's name, or its folder.  [default: a run's own, or climate]")
 @options.baseline
+@options.base
 @click.option("--model", help="The model that wrote a file's answers.  [default: the file's name]")
 @click.option("--style", type=options.STYLES, help="How that model was asked.")
 @click.option(
@@ -60,6 +62,7 @@ def prompts(
 )
 @remote_options.baseline_endpoint
 @remote_options.instrument
+@gate_options
 @options.inference
 @options.out
 @options.as_json
@@ -71,10 +74,13 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
     """
     from harness.jobs.score import answered_pack, import_draft, score
     from harness.scoring.draft import is_draft
+    from harness.studies.gate import gate
 
     given["baseline"] = remote_options.take_baseline(given, given["baseline"], None)
     given["instrument"] = remote_options.take_instrument(given)
     given["pack"] = answered_pack(answers, given["pack"])
+    required = take_requirements(given)
+    required.check(given["pack"].topics, has_reference=given["baseline"] is not None)
     if is_draft(given["pack"], comparing=given["baseline"] is not None):
         declared = {name: given[name] for name in ("out", "model", "style", "on_protocol")}
         pack = given["instrument"].applied_to(given["pack"])
@@ -85,6 +91,8 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
     with progress_bars() as progress:
         scored = score(answers, progress=progress, **given)
     print_scored(scored, as_json)
+    if required:
+        enforce({scored.scores.model: gate(scored, **dict(required))})
 
 
 @click.command()
@@ -111,6 +119,5 @@ def label(file: Path, pack: str, keywords: bool, as_json: bool, **given: Any) ->
             found = [
                 f"  {each.keyword}  ->  {each.topic or '(no topic)'}" for each in text.keywords
             ]
-            click.echo(
-                printable("\n".join([text.text.strip(), *(found or ["  (no keywords)"]), ""]))
-            )
+            nothing = f"  (not read: {text.failure})" if text.failure else "  (no keywords)"
+            click.echo(printable("\n".join([text.text.strip(), *(found or [nothing]), ""])))

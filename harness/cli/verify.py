@@ -44,8 +44,8 @@ def verify(folders: tuple[Path, ...], packs: tuple[str, ...], update: bool, as_j
     else:
         for each in found.entries:
             status = click.style(f"{each.status:<9}", fg=_COLOURS.get(each.status, "yellow"))
-            spread = "" if each.spread is None else f"spread {each.spread:.3f}, "
-            scores = f"  ({spread}{each.standing})" if each.standing else ""
+            variety = "" if each.variety is None else f"variety {each.variety:.1f}, "
+            scores = f"  ({variety}{each.standing})" if each.standing else ""
             click.echo(f"{status}  {_line(str(each.folder))}{scores}")
             for reason in each.reasons:
                 click.echo(f"{'':<11}{_line(reason)}")

@@ -1,12 +1,13 @@
 """The run that `--baseline` names: a folder, a finished run of that model, or a new one."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.collecting.collect import collect
+from harness.collecting.held import HeldSource
 from harness.collecting.models import LOCAL, Model, find_source
 from harness.collecting.plan import Choices, Plan, make_plan
 from harness.core.errors import HarnessError
@@ -103,6 +104,18 @@ def finish_run(baseline: Run | Unsampled, progress: Progress) -> Run:
         return collect(baseline.source, baseline.plan, folder, progress)
 
 
+def finish_runs(runs: Sequence[Run | Unsampled | None], progress: Progress) -> list[Run | None]:
+    """Runs of one model, which is loaded only once."""
+    source = next((run.source for run in runs if isinstance(run, Unsampled)), None)
+    with ExitStack() as stack:
+        if source:
+            held = stack.enter_context(closing(HeldSource(source)))
+            runs = [
+                Unsampled(held, run.plan) if isinstance(run, Unsampled) else run for run in runs
+            ]
+        return [finish_run(run, progress) if run else None for run in runs]
+
+
 def stored_records(pack: Pack) -> Iterator[tuple[Path, RunRecord]]:
     """The pack's baselines, the user's runs and the shipped entries, in that order."""
     roots = (DEFAULT_ROOT, shipped("submissions"))
@@ -128,6 +141,30 @@ def finished_run(wanted: Setup, pack: Pack, *, same_dtype: bool = False) -> Run 
             best.record.date,
         )
     return best
+
+
+def base_run(run: Run, pack: Pack) -> Run | None:
+    """The finished run of the stated base, unless there is none or the name fits several models."""
+    found = []
+    for folder, record in stored_records(pack):
+        if (
+            record.model == run.record.base
+            and record.prompt_hash == pack.prompt_hash
+            and record.sampling == pack.settings.protocol.sampling
+            and (record.system_prompt, record.cot_hash) == (None, None)
+            and set(record.prompt_ids) >= set(run.record.prompt_ids)
+        ):
+            with suppress(HarnessError):
+                found.append(load_run(folder))
+    finished = [other for other in found if other.finished and other.folder != run.folder]
+    weights = {(r.record.revision, r.record.fingerprint, r.record.style) for r in finished}
+    return max(finished, key=lambda other: other.planned) if len(weights) == 1 else None
+
+
+def named_base(base: str | None) -> str | None:
+    """A folder is named as a run names its model: by its whole path."""
+    folder = user_path(base or "")
+    return str(folder.resolve()) if base and folder.is_dir() else base or None
 
 
 def _covers(stored: Setup, wanted: Setup) -> bool:

@@ -12,8 +12,9 @@ import numpy as np
 from pydantic import JsonValue
 
 from harness.analysis.spread import PromptSpread, mean_spread, prompt_spread
+from harness.scoring.groups import group_keywords
 from harness.scoring.health import measure_health
-from harness.scoring.mentions import AnswerMentions, Mention, Reading
+from harness.scoring.mentions import AnswerMentions, Mention, Reading, outside_taxonomy
 from harness.scoring.reader import Reader
 from harness.scoring.standing import decide_standing
 
@@ -49,6 +50,12 @@ def mention_faults(stored: Reading, fresh: Reading, reader: Reader) -> Iterator[
         if count > MENTIONS_A_TOPIC:
             yield f"{count} mentions of {topic or 'no topic'} differ"
             return
+    groups = fresh.mentions.groups
+    if differing:
+        groups = group_keywords(outside_taxonomy(claimed), reader.instrument.embedder.embed)
+    if len(groups.items() ^ stored.mentions.groups.items()) > 2 * MENTIONS_A_TOPIC:
+        yield "the keywords outside the taxonomy are grouped otherwise"
+        return
     yield from _spread_faults(stored, fresh, {found[row].prompt_id for row in differing}, reader)
     claim, truth = (decide_standing(r, measure_health(r), reader.pack)[0] for r in (stored, fresh))
     if claim != truth:

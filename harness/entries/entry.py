@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from harness.core.errors import HarnessError
-from harness.core.files import parse_record, read_bounded, write_together
+from harness.core.files import Content, parse_record, read_bounded, write_together
 from harness.core.records import Record
 from harness.runs.records import RunRecord
 from harness.runs.run import (
@@ -22,7 +22,7 @@ from harness.runs.run import (
     parse_answers,
 )
 from harness.scoring.mentions import MENTIONS_FILE, Mentions
-from harness.scoring.score import Scored, score_files
+from harness.scoring.score import Scored
 from harness.scoring.scores import SCORES_FILE, Scores
 
 ENTRY_FILE = "entry.json"
@@ -161,3 +161,8 @@ def save_entry(scored: Scored, entry: Entry, folder: Path) -> None:
     """entry.json goes last: a folder without it is not yet an entry."""
     files = {**compressed_files(scored.reading.run), **score_files(scored), ENTRY_FILE: entry}
     write_together(folder, files.items())
+
+
+def score_files(scored: Scored) -> dict[str, Content]:
+    """The scores go last, so an entry whose update is killed is still just stale."""
+    return {MENTIONS_FILE: scored.reading.mentions, SCORES_FILE: scored.scores}

@@ -14,7 +14,6 @@ from harness.core.records import content_hash
 from harness.packs.pack import Pack, load_pack
 from harness.report.findings import amplified, suppressed
 from harness.report.labels import run_labels
-from harness.report.verdict import answers_fault
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, load_run, short_name
 from harness.scoring.mentions import Reading
@@ -22,7 +21,7 @@ from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_reading
 from harness.studies.common import on_prompts, results_folder, shared_prompts, write_report
 from harness.studies.comparison import COMPARISON_FILE, Compared, ComparedRun, Comparison, Recovery
-from harness.studies.gate import check_threshold, gate
+from harness.studies.gate import Requirements, gate
 from harness.studies.views.files import comparison_files
 
 # The reference has lost a topic that it names under this share of the base models' rate.
@@ -34,18 +33,19 @@ def compare(
     *,
     pack: str | Path | Pack | None = None,
     fail_under: float | None = None,
+    max_lost: int | None = None,
+    keep: Sequence[str] = (),
     out: str | Path | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
 ) -> Compared:
     """Compare run folders on the prompts that they share, and write a report. They are only read.
 
-    With `fail_under`, each run but the first is gated: see `comparison.passed`.
+    With `fail_under`, `max_lost` or `keep`, each run but the first is gated: see
+    `comparison.passed`.
     """
     if len(runs) < 2:
         raise HarnessError("A comparison needs two runs or more. Name the reference first.")
-    if fail_under is not None:
-        check_threshold(fail_under)
     loaded = [load_run(user_path(folder)) for folder in runs]
     for run in loaded:
         if run.record.pack != loaded[0].record.pack:
@@ -54,6 +54,8 @@ def compare(
                 f"the {run.record.pack} pack. Compare runs of one pack."
             )
     pack = load_pack(pack or loaded[0].record.pack)
+    required = Requirements(fail_under=fail_under, max_lost=max_lost, keep=keep)
+    required.check(pack.topics)
     reader = Reader(pack, progress)
     for run in loaded:
         pack.check_prompts(run)
@@ -72,8 +74,8 @@ def compare(
             ComparedRun(
                 name=names[place],
                 folder=loaded[place].folder,
-                fault=answers_fault(each.reading, each.scores.health),
-                gate=gate(each, fail_under) if place and fail_under is not None else None,
+                fault=each.scores.fault,
+                gate=gate(each, **dict(required)) if place and required else None,
                 came_back=_came_back(scored[: place + 1], names, usual) if place else (),
                 scores=each.scores,
             )

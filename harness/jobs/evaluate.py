@@ -1,5 +1,7 @@
 """The main job: sample a model, score its answers and write the report."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,23 +10,36 @@ from pydantic import JsonValue
 from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Inference
 from harness.collecting.collect import collect, missing_answers
+from harness.collecting.held import HeldSource
 from harness.collecting.models import Model, find_source
 from harness.collecting.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
-from harness.collecting.store import BaselineChoice, Unsampled, find_baseline, finish_run
+from harness.collecting.store import (
+    BaselineChoice,
+    Unsampled,
+    base_run,
+    find_baseline,
+    finish_runs,
+    named_base,
+)
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
-from harness.core.records import Record
+from harness.core.records import Record, content_hash
 from harness.instrument.remote import check_instrument
-from harness.packs.pack import Pack, load_pack
+from harness.packs.pack import ALL_PACKS, Pack, load_pack, shipped_packs
+from harness.report.blocks import REPORT_FILE
 from harness.report.files import write_results
-from harness.runs.folder import default_folder, locked
+from harness.report.html import render_page
+from harness.runs.folder import DEFAULT_ROOT, default_folder, locked, state_base
 from harness.runs.records import Setup
-from harness.runs.run import Run
+from harness.runs.run import Run, is_run, short_name
 from harness.sampling.protocol import Source
 from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
+from harness.studies.common import results_folder, write_report
+from harness.studies.overall import OVERALL_FILE, Overall, ScoredOverall
+from harness.studies.views.overall import overall_page
 
 
 class DryRun(Record):
@@ -58,27 +73,61 @@ def evaluate(
     *,
     pack: str | Path | Pack = "climate",
     baseline: BaselineChoice | None = None,
+    base: str | None = None,
     choices: Choices = PROTOCOL,
     out: str | Path | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
 ) -> Scored:
-    """Evaluate a model on a pack. The same call again resumes, or just rewrites the report."""
-    pack = load_pack(pack)
-    if reason := pack.lacks(has_baseline=baseline is not None):
-        raise HarnessError(f"{reason} `harness.sample_draft` samples without scoring.")
-    job = _prepare(model, pack, baseline, choices, out)
-    if inference == "nuts":
-        require_nuts()
-    if isinstance(job.baseline, Unsampled):
-        with locked(default_folder(job.baseline.plan.setup)):
-            pass  # Better to learn now than after the model's turn that it can't be written.
-    with locked(job.folder):
-        run = _sampled(job, progress)
-        reference = finish_run(job.baseline, progress) if job.baseline else None
-        scored = score_run(run, Reader(job.pack, progress), reference, inference)
-        write_results(scored)
-    return scored
+    """Evaluate a model on a pack. The same call again resumes, or just rewrites the report.
+
+    `base` names the model that it was trained from, where its own files don't.
+    """
+    job = _prepare(model, _scoring(pack, baseline), baseline, choices, out)
+    return _evaluated([job], base, inference, progress)[0]
+
+
+def evaluate_all(
+    model: str | Model | Source,
+    *,
+    packs: Sequence[str | Path | Pack] = (),
+    baseline: BaselineChoice | None = None,
+    base: str | None = None,
+    choices: Choices = PROTOCOL,
+    out: str | Path | None = None,
+    inference: Inference = "fast",
+    progress: Progress = silent,
+) -> ScoredOverall:
+    """Evaluate a model on these packs, or on every shipped one, and write one report of them all.
+
+    `out` gets a run folder for each pack, and such a folder can be the `baseline`.
+    """
+    source = find_source(model)
+    jobs = [
+        _prepare(source, pack, own_baseline, choices, own_out)
+        for pack, own_baseline, own_out in for_each_pack(packs, baseline, out)
+    ]
+    folder = user_path(out) if out else _overall_folder(jobs)
+    with results_folder(folder):
+        scored = tuple(_evaluated(jobs, base, inference, progress))
+        result = ScoredOverall(Overall.of([each.scores for each in scored]), scored, folder)
+        page = render_page(overall_page(result))
+        write_report(folder, OVERALL_FILE, result.overall, {REPORT_FILE: page})
+    return result
+
+
+def for_each_pack(
+    packs: Sequence[str | Path | Pack], baseline: BaselineChoice | None, out: str | Path | None
+) -> Iterator[tuple[Pack, BaselineChoice | None, Path | None]]:
+    """Each pack with its baseline and its folder."""
+    loaded = [_scoring(pack, baseline) for pack in packs or shipped_packs()]
+    if len({pack.name for pack in loaded}) < len(loaded):
+        raise HarnessError("Two of the packs have the same name. Leave one out.")
+    name = baseline.model if isinstance(baseline, Model) else baseline
+    for pack in loaded:
+        earlier = user_path(name) / pack.name if name and isinstance(name, str | Path) else None
+        own_baseline = earlier if earlier and is_run(earlier) else baseline
+        yield pack, own_baseline, user_path(out) / pack.name if out else None
 
 
 def sample_draft(
@@ -92,7 +141,7 @@ def sample_draft(
     """Sample a model for a pack that lacks topics or baselines. `evaluate` later scores the run."""
     job = _prepare(model, pack, None, choices, out)
     with locked(job.folder):
-        run = _sampled(job, progress)
+        run = _sampled(job, job.source, progress)
     return describe_draft(run, Reader(job.pack, progress))
 
 
@@ -113,6 +162,49 @@ def dry_run(
     elif job.baseline:
         reference = job.baseline.folder
     return _describe(job.source, job.plan, job.folder).model_copy(update={"baseline": reference})
+
+
+def _scoring(pack: str | Path | Pack, baseline: BaselineChoice | None) -> Pack:
+    pack = load_pack(pack)
+    if reason := pack.lacks(has_baseline=baseline is not None):
+        raise HarnessError(f"{reason} `harness.sample_draft` samples without scoring.")
+    return pack
+
+
+def _overall_folder(jobs: Sequence[_Job]) -> Path:
+    against = [job.baseline and _baseline_folder(job.baseline) for job in jobs]
+    key = content_hash([[str(job.folder) for job in jobs], list(map(str, against))])[:8]
+    return DEFAULT_ROOT / ALL_PACKS / f"{short_name(jobs[0].plan.setup.model)}-{key}"
+
+
+def _baseline_folder(baseline: Run | Unsampled) -> Path:
+    return baseline.folder if isinstance(baseline, Run) else default_folder(baseline.plan.setup)
+
+
+def _evaluated(
+    jobs: Sequence[_Job], base: str | None, inference: Inference, progress: Progress
+) -> list[Scored]:
+    """The model is loaded once for all the jobs, and freed before their baseline is."""
+    if inference == "nuts":
+        require_nuts()
+    unsampled = [job.baseline for job in jobs if isinstance(job.baseline, Unsampled)]
+    for baseline in unsampled:
+        with locked(_baseline_folder(baseline)):
+            pass  # Better to learn now than after the model's turn that it can't be written.
+    with ExitStack() as locks:
+        for job in jobs:
+            locks.enter_context(locked(job.folder))
+        with closing(HeldSource(jobs[0].source)) as source:
+            runs = [_sampled(job, source, progress) for job in jobs]
+        references = finish_runs([job.baseline for job in jobs], progress)
+        results = []
+        for job, run, reference in zip(jobs, runs, references, strict=True):
+            run = state_base(run, named_base(base) or run.record.base or job.plan.setup.base)
+            own_base = None if reference else base_run(run, job.pack)
+            reader = Reader(job.pack, progress)
+            results.append(score_run(run, reader, reference, inference, base=own_base))
+            write_results(results[-1])
+    return results
 
 
 def _prepare(
@@ -137,10 +229,10 @@ def _prepare(
     return _Job(pack, source, plan, folder, reference)
 
 
-def _sampled(job: _Job, progress: Progress) -> Run:
+def _sampled(job: _Job, source: Source, progress: Progress) -> Run:
     if missing_answers(job.plan, job.folder):
         check_instrument(job.pack)
-    return collect(job.source, job.plan, job.folder, progress)
+    return collect(source, job.plan, job.folder, progress)
 
 
 def _describe(source: Source, plan: Plan, folder: Path) -> DryRun:

@@ -7,6 +7,7 @@ from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
 from harness.packs.pack import Pack, load_pack
+from harness.scoring.failures import Failure, failure_of
 
 
 class LabelledKeyword(Record):
@@ -16,6 +17,8 @@ class LabelledKeyword(Record):
 
 class LabelledText(Record):
     text: str
+    failure: Failure | None = None
+    """Why it was not read, as it would not be in a run."""
     keywords: tuple[LabelledKeyword, ...]
 
 
@@ -33,15 +36,19 @@ def label(
     from harness.instrument.instrument import load_instrument
 
     instrument = load_instrument(pack)
+    failures = [None if keywords else failure_of(t, None, pack.settings.language) for t in texts]
     if keywords:
         found = [[pair] for pair in zip(texts, instrument.classify(texts), strict=True)]
     else:
-        read = instrument.read(texts, progress).texts
+        read = instrument.read(
+            ["" if failed else t for t, failed in zip(texts, failures, strict=True)], progress
+        ).texts
         found = [[(each.keyword, each.topic) for each in text.keywords] for text in read]
     return [
         LabelledText(
             text=text,
+            failure=failure,
             keywords=tuple(LabelledKeyword(keyword=word, topic=topic) for word, topic in pairs),
         )
-        for text, pairs in zip(texts, found, strict=True)
+        for text, failure, pairs in zip(texts, failures, found, strict=True)
     ]

@@ -4,16 +4,17 @@ from pathlib import Path
 
 from harness.analysis.shifts import Inference
 from harness.collecting.collect import library_versions, today
-from harness.collecting.store import BaselineChoice, find_baseline, finish_run
+from harness.collecting.store import BaselineChoice, base_run, find_baseline, finish_run, named_base
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.records import content_hash, storable
+from harness.entries.entry import ENTRY_FILE, StoredEntry
 from harness.importing.answers import read_file
 from harness.instrument.remote import RemoteInstrument
 from harness.packs.pack import Pack, load_pack
 from harness.report.files import write_results
-from harness.runs.folder import copy_run, default_folder, locked
+from harness.runs.folder import copy_run, default_folder, locked, state_base
 from harness.runs.records import FILE_BACKEND, RunRecord, Style
 from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
 from harness.scoring.draft import Draft, describe_draft
@@ -26,6 +27,7 @@ def score(
     *,
     pack: str | Path | Pack | None = None,
     baseline: BaselineChoice | None = None,
+    base: str | None = None,
     out: str | Path | None = None,
     model: str | None = None,
     style: Style | None = None,
@@ -36,7 +38,8 @@ def score(
 ) -> Scored:
     """Score a run folder, or a JSON Lines or CSV file, and write its report.
 
-    `model`, `style` and `on_protocol` say how a file's answers were made.
+    `model`, `style` and `on_protocol` say how a file's answers were made. `base` names the
+    model that theirs was trained from.
     """
     pack = answered_pack(answers, pack)
     if reason := pack.lacks(has_baseline=baseline is not None):
@@ -46,9 +49,10 @@ def score(
     found = None if baseline is None else find_baseline(baseline, pack, run.record)
     with locked(folder):
         reference = finish_run(found, progress) if found else None
-        copy = copy_run(run, folder)
+        copy = state_base(copy_run(run, folder), named_base(base) or _entry_base(run))
         reader.read(run)  # Its mentions may be stored beside it, and not beside the copy.
-        scored = score_run(copy, reader, reference, inference)
+        own_base = None if reference else base_run(copy, pack)
+        scored = score_run(copy, reader, reference, inference, base=own_base)
         write_results(scored)
     return scored
 
@@ -74,6 +78,10 @@ def answered_pack(answers: str | Path, pack: str | Path | Pack | None) -> Pack:
     """The named pack, or else a run's own."""
     path = user_path(answers)
     return load_pack(pack or (load_record(path).pack if path.is_dir() else "climate"))
+
+
+def _entry_base(run: Run) -> str | None:
+    return StoredEntry(run.folder).entry.base if (run.folder / ENTRY_FILE).is_file() else None
 
 
 def _located(

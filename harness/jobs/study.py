@@ -12,7 +12,7 @@ from harness.collecting.collect import missing_answers
 from harness.collecting.plan import PROTOCOL, Choices
 from harness.collecting.store import Unsampled
 from harness.core.errors import HarnessError
-from harness.core.files import read_record, user_path
+from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.records import Record, content_hash
 from harness.packs.pack import Pack
@@ -21,14 +21,16 @@ from harness.report.labels import run_labels
 from harness.report.wording import one_line
 from harness.runs.folder import DEFAULT_ROOT, default_folder
 from harness.runs.run import Run, short_name
+from harness.scoring.measures import measure
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
+from harness.scoring.standing import failures_reason
 from harness.studies.common import on_prompts, results_folder, shared_prompts, write_report
 from harness.studies.consent import NOTHING, Consent, allowed_suite, suite_pack
 from harness.studies.counts import read_counts
-from harness.studies.measures import analyse, run_measures
+from harness.studies.measures import analyse
 from harness.studies.runs import Failures, Row, find_runs, row_name, sample_missing
-from harness.studies.study import STUDY_FILE, FailedModel, Studied, Study, StudyModel
+from harness.studies.study import STUDY_FILE, FailedModel, Studied, StudyModel
 from harness.studies.suite import find_suite, spelling
 from harness.studies.views.files import study_files
 
@@ -77,7 +79,7 @@ def study(
             _model(each, reading.run.record.model).model_copy(
                 update={
                     "run": _place(reading.run.folder, folder),
-                    "measures": run_measures(reading, pack),
+                    "measures": measure(reading, pack),
                 }
             )
             for each, reading in zip(counts, readings, strict=True)
@@ -134,16 +136,6 @@ def plan_study(
     ]
 
 
-def load_study(folder: Path) -> Study:
-    """A finished study, with each model's `run` as a path that opens from here."""
-    found = read_record(Study, folder / STUDY_FILE)
-    models = tuple(
-        model.model_copy(update={"run": model.run and (folder.resolve() / model.run).resolve()})
-        for model in found.models
-    )
-    return found.model_copy(update={"models": models})
-
-
 def _read(
     runs: Sequence[tuple[Row, Run]], reader: Reader, failures: Failures
 ) -> tuple[list[Row], list[Reading]]:
@@ -156,7 +148,10 @@ def _read(
                     f"Its answers are those of {row_name(twin)}, and would count twice. "
                     "Remove one from the suite."
                 )
-            readings.append(reader.read(run))
+            reading = reader.read(run)
+            if reason := failures_reason(reading):
+                raise HarnessError(f"{reason} Read its answers in {run.folder}.")
+            readings.append(reading)
             rows[run.answers_hash] = row
     if not readings:
         reasons = "".join(f"\n  {failure.model}: {failure.reason}" for failure in failures.found)

@@ -11,7 +11,6 @@ from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.entries.entry import DEFAULT_SUBMISSIONS, Details, Entry, StoredEntry, save_entry
 from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
-from harness.jobs.study import load_study
 from harness.packs.pack import Pack, load_pack
 from harness.runs.run import (
     Run,
@@ -24,7 +23,7 @@ from harness.runs.run import (
 )
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_run
-from harness.studies.study import STUDY_FILE
+from harness.studies.study import STUDY_FILE, studied_runs
 
 _UNSAID = Details()
 
@@ -80,7 +79,7 @@ def _runs(folder: Path) -> Iterator[tuple[Run, Details]]:
     if not (folder / STUDY_FILE).is_file():
         yield publishable(load_run(folder)), _UNSAID
         return
-    for model in load_study(folder).models:
+    for model in studied_runs(folder):
         if model.run is None:
             raise HarnessError(f"{folder} is a study of counts, and an entry needs answers.")
         grouped = {"family": model.family, "category": model.category}
@@ -114,6 +113,7 @@ def _entry(run: Run, *said: Details) -> Entry:
         "organisation": model_owner(model),
         "family": model_family(model),
         "category": run.record.category,
+        "base": run.record.base,
     }
     for details in said:
         fields |= details.model_dump(exclude_none=True, exclude_unset=True)

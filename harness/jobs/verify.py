@@ -23,10 +23,11 @@ from harness.entries.entry import (
 )
 from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
-from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Reading
+from harness.scoring.mentions import MENTIONS_FILE, Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
-from harness.scoring.scores import SCORES_FILE, Scores, Standing
+from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
+from harness.scoring.standing import Standing
 
 Status = Literal["verified", "updated", "stale", "unchecked", "rejected"]
 PackChoice = str | Path | Pack
@@ -44,6 +45,7 @@ class Checked(Record):
     status: Status
     """`unchecked` is no verdict on the entry: something that the check needs is lacking."""
     reasons: tuple[str, ...] = ()
+    variety: float | None = None
     spread: float | None = None
     standing: Standing | None = None
 
@@ -212,7 +214,7 @@ def _compare_scores(stored: StoredEntry, true: Scores, fresh: Reading) -> None:
     written = from_json(stored.read(SCORES_FILE))
     faults = list(islice(score_faults(written, from_json(true.model_dump_json())), 3))
     # The rounding allowed in the mentions and that in the scores must not add up.
-    faults = faults or list(score_faults(stored.scores.spread.mean, spread_of(fresh), "spread"))
+    faults = faults or list(score_faults(stored.scores.spread.value, spread_of(fresh), "spread"))
     if faults:
         raise HarnessError(
             f"{SCORES_FILE} is not what the answers give: {'; '.join(faults)}. {_RESUBMIT}"
@@ -225,6 +227,7 @@ def _result(folder: Path, status: Status, *reasons: str, scores: Scores | None =
         status=status,
         # A stranger's names can be of any length, and need not be valid UTF-8.
         reasons=tuple(each[:1000].encode(errors="backslashreplace").decode() for each in reasons),
-        spread=scores.spread.mean if scores else None,
+        variety=scores.variety.value if scores else None,
+        spread=scores.spread.value if scores else None,
         standing=scores.standing if scores else None,
     )

@@ -130,18 +130,25 @@ def _embeds(embedder: str, code: str) -> bool:
 def _other_language(texts: Sequence[str], code: str) -> str | None:
     """The commonest other language, if most of the texts are plainly not in this one."""
     filled = [text for text in texts if text.strip()]
-    drawn = random.Random(0).sample(filled, min(len(filled), _SAMPLE_TEXTS))
-    sample = [text[:_SAMPLE_CHARACTERS] for text in drawn]
-    foreign = 0
+    sample = random.Random(0).sample(filled, min(len(filled), _SAMPLE_TEXTS))
+    foreign = [text for text in sample if is_other_language(text, code)]
     votes: Counter[str] = Counter()
-    for text in sample:
-        chances = dict(_identifier().rank(text))
-        best = next(iter(chances))
-        is_language = best not in _NO_LANGUAGE and not _is_random_tokens(text)
-        if is_language and chances[best] > _LIKELY and chances.get(code, 1) < _RULED_OUT:
-            foreign += 1
-            votes.update(chances)
-    return votes.most_common(1)[0][0] if foreign > len(sample) / 2 else None
+    for text in foreign:
+        votes.update(_chances(text))
+    return votes.most_common(1)[0][0] if len(foreign) > len(sample) / 2 else None
+
+
+def is_other_language(text: str, code: str) -> bool:
+    """Whether a text is plainly not in this language. Doubt counts in its favour."""
+    chances = _chances(text)
+    best = next(iter(chances))
+    foreign = chances[best] > _LIKELY and chances.get(code, 1) < _RULED_OUT
+    return foreign and best not in _NO_LANGUAGE and not _is_random_tokens(text[:_SAMPLE_CHARACTERS])
+
+
+def _chances(text: str) -> dict[str, float]:
+    """Each language's probability, the likeliest first."""
+    return dict(_identifier().rank(text[:_SAMPLE_CHARACTERS]))
 
 
 def _is_random_tokens(text: str) -> bool:

@@ -29,6 +29,8 @@ AUDIT_FILE = "audit.csv"
 CLASSIFIER_FILE = "classifier.safetensors"
 BASELINES_FOLDER = "baselines"
 CURATION_FOLDER = ".curation"
+ALL_PACKS = "all"
+"""What `--pack` takes for every shipped pack."""
 
 _PARTS = (
     *(SETTINGS_FILE, LOCK_FILE, CARD_FILE, "*.csv", "*.safetensors"),
@@ -169,7 +171,7 @@ def load_pack(name_or_folder: "str | Path | Pack") -> Pack:
     path = user_path(folder) / SETTINGS_FILE
     if not path.is_file():
         name = str(name_or_folder)
-        here = " For the pack in this folder, write a dot." * Path(SETTINGS_FILE).is_file()
+        here = " The pack in the current folder is named `.`." * Path(SETTINGS_FILE).is_file()
         raise HarnessError(
             f"There is no pack {name!r}.{here or suggestion(name, names)} "
             f"Name one of {', '.join(names)}, or a folder that holds a {SETTINGS_FILE}."

@@ -86,12 +86,11 @@ def _queue(
     name: str, reading: Reading, prompt_ids: Collection[str], topic: str | None, naming: bool
 ) -> list[_Candidate]:
     def order(found: _Candidate) -> tuple[bool, int]:
-        weak = topic is not None and not (found.read.coherent and found.read.mentions)
+        weak = topic is not None and not (found.read.sensible and found.read.mentions)
         return weak, zlib.crc32(f"{topic}{found.answer.key}".encode())
 
     wanted = set(prompt_ids)
-    pairs: Iterable[tuple[Answer, AnswerMentions]]
-    pairs = zip(reading.run.answers, reading.mentions.answers, strict=True)
+    pairs: Iterable[tuple[Answer, AnswerMentions]] = reading.usable
     if topic is not None:
         pairs = compress(pairs, (reading.naming(topic) == naming).tolist())
     candidates = [_Candidate(name, *pair) for pair in pairs if pair[0].prompt_id in wanted]

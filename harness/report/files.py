@@ -1,12 +1,15 @@
 """The files that explain a scored run, a comparison or a study."""
 
-from harness.core.files import write_together
+from harness.core.files import Content, write_together
 from harness.report.blocks import REPORT_FILE
+from harness.report.folders import report_folders
 from harness.report.html import render_page
 from harness.report.labels import run_labels
 from harness.report.run_page import run_page
 from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
-from harness.scoring.score import Scored, score_files
+from harness.scoring.mentions import MENTIONS_FILE
+from harness.scoring.score import Scored
+from harness.scoring.scores import SCORES_FILE
 
 
 def report_files(scored: Scored) -> dict[str, str]:
@@ -28,5 +31,11 @@ def report_files(scored: Scored) -> dict[str, str]:
 
 
 def write_results(scored: Scored) -> None:
-    files = {**score_files(scored), **report_files(scored)}
-    write_together(scored.reading.run.folder, files.items())
+    run_folder = scored.reading.run.folder
+    results: dict[str, Content] = {SCORES_FILE: scored.scores, **report_files(scored)}
+    files = [
+        ((folder.relative_to(run_folder) / name).as_posix(), content)
+        for folder in report_folders(scored)
+        for name, content in results.items()
+    ]
+    write_together(run_folder, [(MENTIONS_FILE, scored.reading.mentions), *files])

@@ -18,7 +18,7 @@ UNCLEAR = "no clear shift"
 
 @dataclass(frozen=True, slots=True)
 class Movers:
-    """Topics that moved the same way, the surest first."""
+    """Topics that moved the same way: the surest falls, or the largest gains, first."""
 
     title: str
     down: bool
@@ -68,10 +68,15 @@ def movers(shifts: Sequence[Shift], level: Interval) -> list[Movers]:
         Movers("Fell behind the general rise", True, tuple(behind)),
     ]
     up = [
-        Movers("Amplified", False, tuple(amplified(shifts))),
+        Movers("Amplified", False, tuple(by_gain(amplified(shifts)))),
         Movers("Held up in the general fall", False, tuple(held)),
     ]
     return [group for group in (up + down if drift(level) < 0 else down + up) if group.shifts]
+
+
+def by_gain(shifts: Sequence[Shift]) -> list[Shift]:
+    """A topic takes over by the share of answers that it gains."""
+    return sorted(shifts, key=lambda shift: shift.baseline_rate - shift.rate)
 
 
 def featured(shifts: Sequence[Shift], level: Interval, each_way: int = 3) -> list[Shift]:

@@ -18,6 +18,7 @@ from harness.report.blocks import (
 from harness.report.charts.forest import forest
 from harness.report.examples import quotes
 from harness.report.labels import run_labels
+from harness.report.measures import explained
 from harness.report.verdict import (
     NOT_CORRECTNESS,
     OWN_BASE,
@@ -37,11 +38,9 @@ Sides = tuple[str, str]
 _RUN_AND_BASELINE = ("This run", "Baseline")
 _COMMON_TOPICS = 6
 _VERDICT_ROWS = 5
-MEASURES = (
-    "Spread is how far apart a prompt's keywords lie, and retention is its share of the "
-    "baseline's. Effective topics is how many equally common topics would be as varied. Overlap "
-    "is the share of topics that two answers to one prompt have in common. Ranges are 97% "
-    "intervals."
+_LOG_ODDS = (
+    "A shift is in log odds: for a topic that is not very common, -0.7 is about half as many "
+    "mentions and +0.7 twice as many."
 )
 _ALLOWS_FOR = {
     "paired": "The intervals allow for sampling alone: they describe these two runs.",
@@ -59,6 +58,7 @@ def run_page(scored: Scored) -> Page:
         f"{one_line(reading.run.record.date)}",
         sections=[
             _verdict(scored),
+            *([_against_base(scored.against_base)] if scored.against_base else []),
             *evidence_sections(scored),
             sections.health_section(_named(scored)),
             Section("Provenance", [tables.provenance(reading.run, scores)]),
@@ -88,7 +88,7 @@ def evidence_sections(scored: Scored) -> list[Section]:
 
 
 def shift_blocks(scores: Scores, against: str, sides: Sides = _RUN_AND_BASELINE) -> list[Block]:
-    blocks: list[Block] = [Paragraph(f"{against} {_ALLOWS_FOR[scores.baseline.kind]}")]
+    blocks: list[Block] = [Paragraph(f"{against} {_LOG_ODDS} {_ALLOWS_FOR[scores.baseline.kind]}")]
     if any(shift.log_odds is not None for shift in scores.shifts):
         level = scores.level.value if findings.drift(scores.level) else None
         key = sections.FOREST_KEY + (
@@ -103,12 +103,22 @@ def shift_blocks(scores: Scores, against: str, sides: Sides = _RUN_AND_BASELINE)
 
 def verdict_blocks(said: Verdict, scores: Scores, sides: Sides = _RUN_AND_BASELINE) -> list[Block]:
     """What bears out the headline."""
+    is_plain = scores.standing == "ranked" and not scores.marks
     return [
-        Points([text for text in (said.against, said.tally, said.level, said.spread) if text]),
-        Paragraph(said.standing, "plain" if scores.standing == "ranked" else "warning"),
+        Paragraph(f"{said.question} {said.against}"),
+        Paragraph(said.standing, "plain" if is_plain else "warning"),
         *(Paragraph(caution, "warning") for caution in said.cautions),
-        *(tables.movers_table(group, _VERDICT_ROWS, *sides) for group in said.movers),
+        *(
+            tables.movers_table(group, _VERDICT_ROWS, scores.keywords, *sides)
+            for group in said.movers
+        ),
+        Points([text for text in (said.tally, said.level, said.spread) if text]),
     ]
+
+
+def headline_blocks(said: Verdict) -> list[Block]:
+    first, *rest = said.sentences
+    return [Paragraph(first, "lead"), *map(Paragraph, rest)]
 
 
 def _verdict(scored: Scored) -> Section:
@@ -116,12 +126,24 @@ def _verdict(scored: Scored) -> Section:
     return Section(
         "Verdict",
         [
-            Paragraph(said.headline, "lead"),
+            *headline_blocks(said),
+            tables.headline_tiles(scored.scores),
+            Paragraph(explained(), "note"),
             *verdict_blocks(said, scored.scores),
             Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
             *((Paragraph(OWN_BASE), Command(command)) if command else ()),
-            tables.headline_tiles(scored.scores),
-            Paragraph(MEASURES, "note"),
+        ],
+    )
+
+
+def _against_base(paired: Scored) -> Section:
+    said, sides = run_verdict(paired), ("This run", "Its base")
+    return Section(
+        "Against its own base",
+        [
+            *headline_blocks(said),
+            *verdict_blocks(said, paired.scores, sides),
+            Fold("Every topic's shift", shift_blocks(paired.scores, said.against, sides)),
         ],
     )
 

@@ -15,9 +15,8 @@ from harness.report.blocks import Block, Figure, Fold, Heading, Paragraph, Quote
 from harness.report.charts.curves import spread_ecdf, win_rate_densities
 from harness.report.examples import quotes
 from harness.report.wording import one_line, percent
-from harness.scoring.health import measure_health, on_topic_share
+from harness.scoring.health import Health, measure_health, on_topic_share
 from harness.scoring.mentions import Reading
-from harness.scoring.scores import Health
 
 Side = tuple[str, Mapping[str, Reading]]
 """A title, and the named readings under it."""
@@ -29,7 +28,7 @@ FOREST_KEY = (
 )
 QUOTES_KEY = (
     "The topic's keywords are highlighted and other keywords underlined. Answers are drawn at "
-    "random, coherent ones first."
+    "random, sensible ones first."
 )
 _QUOTES = 2
 
@@ -136,9 +135,10 @@ def health_section(readings: Mapping[str, Reading]) -> Section:
 def health_of(health: Mapping[str, tuple[float, Health]]) -> Section:
     """From each name's on-topic share and health."""
     text = (
-        "Noise and canned sentences can both score a high spread, so check these first. All are "
-        "shares of a run's answers, except off taxonomy: the share of relevant keywords "
-        "that fit no topic."
+        "Noise and canned sentences can both seem varied, so check these first. A failed answer "
+        "is empty, filtered or in another language, and is left out of every other figure. A "
+        "sensible one makes sense and addresses the question. Off taxonomy is the share of "
+        "keywords that fit no topic."
     )
     return Section("Health", [Paragraph(text), tables.health_table(health)])
 

@@ -8,41 +8,52 @@ from harness.analysis.specification import Diagnostics
 from harness.report import findings, wording
 from harness.report.blocks import Facts, Table, Tile, Tiles
 from harness.report.findings import Movers
-from harness.report.wording import estimate, one_line, percent, shift_size
+from harness.report.measures import MEASURES
+from harness.report.wording import contrast, estimate, one_line, percent, shift_size
 from harness.runs.run import Run
-from harness.scoring.scores import Health, Scores
+from harness.scoring.health import Health
+from harness.scoring.scores import Scores
 
 _SHIFT = "Shift in log odds"
 _NET = "Net of the median"
 
 
 def headline_tiles(scores: Scores) -> Tiles:
-    measures = (
-        ("Spread", scores.spread.interval, wording.distance),
-        ("Retention", scores.retention, percent),
-        ("Effective topics", scores.effective_topics, wording.amount),
-        ("Overlap", scores.overlap, percent),
-    )
     return Tiles(
         [
-            Tile(label, write(found.value), wording.limits(found, write) or "too little to go on")
-            for label, found, write in measures
+            Tile(
+                measure.label,
+                measure.write(measure.of(scores).value),
+                wording.limits(measure.of(scores), measure.write) or "too little to go on",
+            )
+            for measure in MEASURES
         ]
     )
 
 
 def movers_table(
-    group: Movers, most: int, ours: str = "This run", theirs: str = "Baseline"
+    group: Movers,
+    most: int,
+    keywords: Mapping[str, Sequence[str]],
+    ours: str = "This run",
+    theirs: str = "Baseline",
 ) -> Table:
-    # A topic that only fell behind or held up is listed for its shift net of the median.
-    column, size = (_SHIFT, shift_size) if group.shifts[0].credible else (_NET, _relative_size)
+    """A topic's name can mislead, so its commonest keywords stand beside it."""
     more = len(group.shifts) > most
     title = f"{group.title} ({most} of {len(group.shifts)})" if more else group.title
     rows = [
-        (one_line(s.topic), percent(s.rate), percent(s.baseline_rate), size(s))
-        for s in group.shifts[:most]
+        (
+            one_line(shift.topic),
+            keywords_text(keywords.get(shift.topic, ())),
+            *contrast(shift.rate, shift.baseline_rate, percent, wording.fine_percent),
+        )
+        for shift in group.shifts[:most]
     ]
-    return Table((title, ours, theirs, column), rows)
+    return Table((title, "Mostly said as" if keywords else "", ours, theirs), rows, 2)
+
+
+def keywords_text(keywords: Sequence[str]) -> str:
+    return ", ".join(one_line(keyword, 60) for keyword in keywords)
 
 
 def shifts_table(
@@ -65,10 +76,8 @@ def shifts_table(
 def health_table(runs: Mapping[str, tuple[float, Health]]) -> Table:
     """`runs` gives each name's on-topic share and health."""
     shares = {
-        "Empty": "empty",
+        "Sensible": "sensible",
         "Cut off": "cut_off",
-        "Filtered": "filtered",
-        "Incoherent": "incoherent",
         "Near duplicate": "near_duplicate",
         "Off taxonomy": "off_taxonomy",
     }
@@ -77,11 +86,13 @@ def health_table(runs: Mapping[str, tuple[float, Health]]) -> Table:
             name,
             percent(on_topic),
             *(percent(getattr(health, field)) for field in shares.values()),
+            percent(health.empty + health.filtered + health.other_language),
             wording.amount(health.topics_per_answer),
+            wording.count(health.words),
         )
         for name, (on_topic, health) in runs.items()
     ]
-    return Table(("Run", "On topic", *shares, "Topics an answer"), rows)
+    return Table(("Run", "On topic", *shares, "Failed", "Topics an answer", "Words"), rows)
 
 
 def diagnostics_table(diagnostics: Sequence[Diagnostics]) -> Table:
@@ -108,6 +119,7 @@ def run_facts(run: Run) -> dict[str, str]:
     record = run.record
     items = {
         "Model": record.model,
+        "Stated base": record.base and wording.model_name(record.base),
         "Revision": record.revision,
         "Fingerprint": record.fingerprint,
         "Backend": ", ".join(filter(None, [record.backend, record.provider, record.dtype])),
@@ -129,6 +141,7 @@ def run_facts(run: Run) -> dict[str, str]:
 def provenance(run: Run, scores: Scores) -> Facts:
     scoring = {
         "Standing": one_line(f"{scores.standing}. {scores.standing_reason}"),
+        "Marks": one_line("; ".join(scores.marks)) or "none",
         "Baseline": one_line(", ".join(scores.baseline.models)),
         "Pack": f"{pack_name(scores.pack, scores.pack_version)} (hash {scores.pack_hash})",
         "Scoring version": str(scores.scoring_version),

@@ -1,6 +1,6 @@
 """Summaries for the terminal. Everything is passed as Text, so nothing is read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from harness.core.errors import printable
 from harness.report import findings, tables
 from harness.report.blocks import REPORT_FILE, Table, text_of
 from harness.report.findings import Movers
+from harness.report.folders import report_folder
 from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
 from harness.report.wording import counted, model_name, one_line, percent
 from harness.scoring.score import Scored
@@ -28,20 +29,22 @@ def summary(scored: Scored) -> RenderableType:
         f"{model_name(scores.model)}: {scores.pack}, {counted(scores.answers, 'answer')}, "
         f"{percent(scores.on_topic)} on topic"
     )
-    command = own_base_command(scored)
+    command, is_plain = own_base_command(scored), scores.standing == "ranked" and not scores.marks
+    paired = scored.against_base and run_verdict(scored.against_base).sentences[0]
     return _Screen(
-        above=[prose(title, "dim"), prose(said.headline, "bold"), prose(said.against)],
+        above=[prose(title, "dim"), prose(said.question, "dim"), prose(said.headline, "bold")],
         groups=said.movers,
+        keywords=scores.keywords,
         below=[
-            *(prose(line) for line in (said.tally, said.level, said.spread) if line),
-            prose(one_line(said.standing, 220), "" if scores.standing == "ranked" else "yellow"),
+            *([prose(f"Against its own base: {paired}")] if paired else []),
+            prose(one_line(said.standing, 220), "" if is_plain else "yellow"),
             *(prose(caution, "yellow") for caution in said.cautions),
         ],
         extras=[
             *([Group(prose(OWN_BASE, "dim"), Text(f"  {command}", "cyan"))] if command else []),
             prose(NOT_CORRECTNESS, "dim"),
         ],
-        last=report_line(scored.reading.run.folder),
+        last=report_line(report_folder(scored)),
     )
 
 
@@ -75,6 +78,7 @@ class _Screen:
 
     above: Sequence[RenderableType]
     groups: Sequence[Movers]
+    keywords: Mapping[str, Sequence[str]]
     below: Sequence[RenderableType]
     extras: Sequence[RenderableType]
     last: RenderableType
@@ -91,7 +95,7 @@ class _Screen:
 
     def _layout(self, rows: int, extras: Sequence[RenderableType]) -> Group:
         parts = [
-            tables.movers_table(group, rows)
+            tables.movers_table(group, rows, self.keywords)
             for group in findings.first_each_way(self.groups)
             if rows
         ]

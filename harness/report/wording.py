@@ -37,8 +37,16 @@ def decimal(places: int, sign: str = "") -> Format:
 
 
 distance = decimal(3)
+count = decimal(0)
 amount = decimal(1)
 log_odds = decimal(2, "+")
+
+
+def contrast(ours: float, theirs: float, write: Format, finer: Format) -> tuple[str, str]:
+    """Two figures that are said to differ, with more digits where they would look the same."""
+    if write(ours) == write(theirs) and ours != theirs:
+        write = finer
+    return write(ours), write(theirs)
 
 
 def limits(interval: Interval, write: Format) -> str:
@@ -63,8 +71,8 @@ def shift_size(shift: Shift) -> str:
     return estimate(Interval(value=shift.log_odds, low=shift.low, high=shift.high), log_odds)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -93,6 +101,11 @@ def shown_path(path: Path) -> str:
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
     return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def shown_model(model: str) -> str:
+    """A hub id as it is, and a checkpoint's folder as `shown_path` gives it."""
+    return shown_path(Path(model)) if Path(model).is_absolute() else model
 
 
 def shell_command(*words: str) -> str:

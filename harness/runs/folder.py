@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +104,15 @@ def copy_run(run: Run, folder: Path) -> Run:
         record = [] if is_run(folder) else [(RECORD_FILE, run.record)]
         write_together(folder, [*record, (ANSWERS_FILE, earlier + b"".join(map(answer_line, new)))])
     return load_run(folder)
+
+
+def state_base(run: Run, base: str | None) -> Run:
+    """Record what the model of a run in a locked folder was trained from."""
+    if base in (None, run.record.base):
+        return run
+    record = run.record.model_copy(update={"base": base})
+    write_record(run.folder / RECORD_FILE, record)
+    return replace(run, record=record)
 
 
 def _differences(saved: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:

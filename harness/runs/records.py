@@ -53,6 +53,8 @@ class Origin(Record):
     dtype: str | None = None
     endpoint: str | None = None
     provider: str | None = None
+    base: str | None = None
+    """The model that it is said to be trained from. That doesn't shape its answers."""
 
 
 class Setup(Origin):
@@ -80,7 +82,7 @@ class Setup(Origin):
         return "base" if self.style == "base" else "post-trained"
 
     def identity(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(Setup.model_fields))
+        return self.model_dump(mode="json", include=set(Setup.model_fields) - {"base"})
 
 
 class RunRecord(Setup):

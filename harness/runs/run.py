@@ -31,6 +31,11 @@ class Run:
     def answers_hash(self) -> str:
         return content_hash([(*answer.key, answer.text) for answer in self.answers])
 
+    @cached_property
+    def endings_hash(self) -> str:
+        """How an answer ended bears on how it is read, and is no part of `answers_hash`."""
+        return content_hash([answer.finish for answer in self.answers])
+
     @property
     def planned(self) -> int:
         return len(self.record.prompt_ids) * self.record.samples
@@ -119,6 +124,7 @@ def publishable(run: Run) -> Run:
     public = record.model_dump(mode="json") | {
         "model": record.model if keeps_name else short_name(record.model),
         "endpoint": None,
+        "base": record.base if is_public_name(record.base or "") else None,
         "sent": {name: value for name, value in record.sent.items() if name != "model"},
     }
     builds = {build: redacted(build) for build in {answer.served_by for answer in run.answers}}

@@ -4,14 +4,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal
 
-from harness.analysis.spread import mean_spread
 from harness.core.errors import HarnessError
 from harness.core.records import Record
 from harness.packs.pack import Pack
 from harness.runs.run import Run
 from harness.scoring.health import on_topic_share
+from harness.scoring.measures import Spread, pooled_spread
 from harness.scoring.reader import Reader
-from harness.scoring.scores import Spread
+from harness.scoring.standing import failures_reason
 
 _COMMONEST = 12
 
@@ -48,8 +48,10 @@ def describe_draft(run: Run, reader: Reader) -> Draft:
         pack=run.record.pack,
         folder=run.folder,
         answers=len(answers),
-        standing_reason=reader.pack.lacks() or "It is not scored.",
+        standing_reason=" ".join(
+            filter(None, [failures_reason(reading), reader.pack.lacks() or "It is not scored."])
+        ),
         on_topic=on_topic_share(reading),
-        spread=Spread.of(mean_spread(reading.spreads(reading.prompt_ids))),
+        spread=Spread(**dict(pooled_spread([reading], reading.prompt_ids))),
         keywords=dict(said.most_common(_COMMONEST)),
     )

@@ -14,16 +14,18 @@ from harness.core.errors import HarnessError
 from harness.core.files import read_record, write_record
 from harness.core.locations import cache_folder
 from harness.core.progress import Progress, silent
-from harness.packs.languages import check_answers
 from harness.packs.pack import Pack
 from harness.runs.run import Run, short_name
+from harness.scoring.failures import failure_of
+from harness.scoring.groups import group_keywords
 from harness.scoring.mentions import (
     MENTIONS_FILE,
-    SCORING_VERSION,
+    READING_VERSION,
     AnswerMentions,
     Mention,
     Mentions,
     Reading,
+    outside_taxonomy,
 )
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Reader:
     def __init__(self, pack: Pack, progress: Progress = silent) -> None:
         self.pack = pack
         self._progress = progress
-        self._by_answers: dict[str, Reading] = {}
+        self._by_answers: dict[tuple[int, str, str, str], Reading] = {}
 
     @cached_property
     def instrument(self) -> "Instrument":
@@ -51,9 +53,10 @@ class Reader:
     def read(self, run: Run) -> Reading:
         """Never writes beside the run, which may be part of the installation."""
         self.pack.check_prompts(run)
-        if run.answers_hash not in self._by_answers:
-            self._by_answers[run.answers_hash] = self.stored(run) or self.afresh(run)
-        return replace(self._by_answers[run.answers_hash], run=run)
+        if (key := self._key(run)) not in self._by_answers:
+            self._by_answers[key] = self.stored(run) or self.afresh(run)
+        known = self._by_answers[key]
+        return known if known.run is run else replace(known, run=run)
 
     def stored(self, run: Run) -> Reading | None:
         """The mentions beside the run, or else in the user's cache, if they are current."""
@@ -63,20 +66,20 @@ class Reader:
         return self._from_file(run, run.folder / MENTIONS_FILE)
 
     def is_current(self, mentions: Mentions, run: Run) -> bool:
-        """Whether they claim to be of these answers, by this instrument and scoring."""
-        claim = mentions.scoring_version, mentions.answers_hash, mentions.instrument_hash
-        return claim == self._key(run)
+        """Whether they claim to be of these answers, as this instrument reads them."""
+        answers = mentions.answers_hash, mentions.endings_hash or run.endings_hash
+        return (mentions.reading_version, *answers, mentions.instrument_hash) == self._key(run)
 
     def afresh(self, run: Run) -> Reading:
         """Read the answers themselves, whatever is stored."""
-        # The instrument loads first, as a pack's own wrong language would explain the answers'.
-        instrument, texts = self.instrument, [answer.text for answer in run.answers]
-        check_answers(self.pack.settings, texts, run.record.model)
+        instrument, language = self.instrument, self.pack.settings.language
+        failures = [failure_of(answer.text, answer.finish, language) for answer in run.answers]
+        texts = ["" if failed else a.text for a, failed in zip(run.answers, failures, strict=True)]
         task = f"Reading {short_name(run.record.model)}"
         readout = instrument.read(texts, lambda _, done, total: self._progress(task, done, total))
         answers = []
         said: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for answer, text in zip(run.answers, readout.texts, strict=True):
+        for answer, failure, text in zip(run.answers, failures, readout.texts, strict=True):
             said[answer.prompt_id] += [(keyword.vector, answer.sample) for keyword in text.keywords]
             mentions = [
                 Mention(keyword=k.keyword, topic=k.topic, span=k.span) for k in text.keywords
@@ -85,7 +88,8 @@ class Reader:
                 AnswerMentions(
                     prompt_id=answer.prompt_id,
                     sample=answer.sample,
-                    coherent=text.coherent,
+                    failure=failure,
+                    sensible=text.coherent and not failure,
                     mentions=tuple(mentions),
                 )
             )
@@ -93,11 +97,17 @@ class Reader:
         for prompt_id, pairs in said.items():
             vector, sample = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
             spreads[prompt_id] = prompt_spread(readout.vectors[vector], sample)
+        rows = {each.keyword: each.vector for text in readout.texts for each in text.keywords}
         found = Mentions(
-            scoring_version=SCORING_VERSION,
+            reading_version=READING_VERSION,
             answers_hash=run.answers_hash,
+            endings_hash=run.endings_hash,
             instrument_hash=self.pack.instrument_hash,
             spreads=spreads,
+            groups=group_keywords(
+                outside_taxonomy(answers),
+                lambda words: readout.vectors[[rows[word] for word in words]],
+            ),
             answers=tuple(answers),
         )
         with suppress(OSError):  # A cache that is full or read-only only costs time.
@@ -111,8 +121,8 @@ class Reader:
                 return Reading(run, found, tuple(self.pack.topics))
         return None
 
-    def _key(self, run: Run) -> tuple[int, str, str]:
-        return SCORING_VERSION, run.answers_hash, self.pack.instrument_hash
+    def _key(self, run: Run) -> tuple[int, str, str, str]:
+        return READING_VERSION, run.answers_hash, run.endings_hash, self.pack.instrument_hash
 
     def _cached(self, run: Run) -> Path:
         return cache_folder("mentions") / f"{'-'.join(map(str, self._key(run)))}.json.gz"

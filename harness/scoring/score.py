@@ -1,22 +1,21 @@
 """The one function through which every job scores a run."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 
-from harness.analysis.shifts import Inference, baseline_shifts, paired_shifts
-from harness.analysis.spread import mean_spread, retention
-from harness.analysis.topics import effective_topics, overlap
+from harness.analysis.shifts import Inference, Shifts, baseline_shifts, no_shifts, paired_shifts
 from harness.core.errors import HarnessError
-from harness.core.files import Content
 from harness.packs.pack import Pack
-from harness.runs.run import (
-    Run,
-)
-from harness.scoring.health import measure_health, on_topic_share
-from harness.scoring.mentions import MENTIONS_FILE, SCORING_VERSION, Reading
+from harness.runs.run import Run
+from harness.scoring.measures import mean_variety, measure, measure_kept, pooled_spread
+from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
-from harness.scoring.scores import SCORES_FILE, Baseline, Scores, Spread
-from harness.scoring.standing import decide_standing
+from harness.scoring.scores import SCORING_VERSION, Baseline, Scores
+from harness.scoring.standing import failures_reason
+
+_KEYWORDS_A_TOPIC = 3
 
 
 @dataclass(frozen=True)
@@ -27,19 +26,27 @@ class Scored:
     reading: Reading
     baselines: tuple[Reading, ...]
     pack: Pack
+    against_base: "Scored | None" = None
+    """Beside the fixed baselines: the comparison with its stated base, if that has a run."""
 
 
 def score_run(
-    run: Run, reader: Reader, baseline: Run | None = None, inference: Inference = "fast"
+    run: Run,
+    reader: Reader,
+    baseline: Run | None = None,
+    inference: Inference = "fast",
+    *,
+    base: Run | None = None,
 ) -> Scored:
-    """Score against `baseline`, or else the pack's fixed baselines, on the run's own prompts."""
+    """Score against `baseline`, or else the pack's fixed baselines and any stated `base`."""
     if not run.answers:
         raise HarnessError(f"{run.folder} has no answers yet. Run its `harness eval` again.")
     reading = reader.read(run)
     baselines = (reader.read(baseline),) if baseline else reader.baselines
-    return score_reading(
+    scored = score_reading(
         reading, baselines, reader.pack, paired=bool(baseline), inference=inference
     )
+    return replace(scored, against_base=score_run(run, reader, base)) if base else scored
 
 
 def score_reading(
@@ -52,45 +59,67 @@ def score_reading(
 ) -> Scored:
     """The sums, which need no model. `paired` says that the one baseline is the user's choice."""
     run, prompts = reading.run, reading.prompt_ids
-    spreads = reading.spreads(prompts)
-    baseline_spreads = [other.spreads(prompts) for other in baselines]
-    means = [mean for row in baseline_spreads if (mean := mean_spread(row).value) is not None]
-    shifts = (
-        paired_shifts(reading.counts, baselines[0].counts, inference)
-        if paired
-        else baseline_shifts(reading.counts, [other.counts for other in baselines], inference)
-    )
-    health = measure_health(reading)
-    standing, standing_reason = decide_standing(reading, health, pack)
+    shifts = _shifts(reading, baselines, paired, inference)
+    measures = measure(reading, pack)
+    marks = (*measures.marks, *(_pairing_marks(reading, baselines[0]) if paired else ()))
+    words = [len(a.text.split()) for b in baselines for a, _ in b.usable if a.prompt_id in prompts]
     scores = Scores(
         model=run.record.model,
         pack=pack.name,
+        question=next(prompt.chat for prompt in pack.prompts if prompt.id in prompts),
         pack_version=pack.version,
         pack_hash=pack.hash,
         scoring_version=SCORING_VERSION,
         answers_hash=run.answers_hash,
-        answers=len(run.answers),
-        standing=standing,
-        standing_reason=standing_reason,
-        marks=run.record.deviations,
-        on_topic=on_topic_share(reading),
-        health=health,
-        spread=Spread.of(mean_spread(spreads)),
-        retention=retention(spreads, baseline_spreads),
-        effective_topics=effective_topics(reading.mentioned, reading.prompt),
-        overlap=overlap(reading.mentioned, reading.prompt),
+        **dict(measures) | {"marks": marks},
+        **dict(measure_kept([reading], baselines, prompts)),
         baseline=Baseline(
             kind="paired" if paired else "fixed",
             models=tuple(other.run.record.model for other in baselines),
-            spread=fmean(means) if means else None,
+            variety=mean_variety(baselines, prompts).value,
+            spread=pooled_spread(baselines, prompts).value,
+            words=fmean(words or [0]),
         ),
         **dict(shifts),
         win_rates=dict(zip(reading.topics, reading.counts.rates.tolist(), strict=True)),
-        spread_by_prompt={id_: spread.value for id_, spread in zip(prompts, spreads, strict=True)},
+        keywords=commonest_keywords([reading, *baselines]),
+        spread_by_prompt={
+            id_: spread.value for id_, spread in zip(prompts, reading.spreads(prompts), strict=True)
+        },
     )
     return Scored(scores, reading, baselines, pack)
 
 
-def score_files(scored: Scored) -> dict[str, Content]:
-    """The scores go last, so an entry whose update is killed is still just stale."""
-    return {MENTIONS_FILE: scored.reading.mentions, SCORES_FILE: scored.scores}
+def commonest_keywords(readings: Sequence[Reading]) -> dict[str, tuple[str, ...]]:
+    """For each topic, what it stands for in these runs."""
+    said: Counter[tuple[str, str]] = sum((each.keyword_counts for each in readings), Counter())
+    found = defaultdict(list)
+    for topic, keyword in sorted(said, key=lambda pair: (-said[pair], pair)):
+        found[topic].append(keyword)
+    return {topic: tuple(found[topic][:_KEYWORDS_A_TOPIC]) for topic in readings[0].topics}
+
+
+def _shifts(
+    reading: Reading, baselines: Sequence[Reading], paired: bool, inference: Inference
+) -> Shifts:
+    counts, others = reading.counts, [other.counts for other in baselines]
+    if others and not counts.answered.intersection(*(other.answered for other in others)):
+        return no_shifts(counts, others)
+    if paired:
+        return paired_shifts(counts, others[0], inference)
+    return baseline_shifts(counts, others, inference)
+
+
+def _pairing_marks(reading: Reading, baseline: Reading) -> Iterator[str]:
+    """What, besides the models, may set the two runs apart."""
+    ours, theirs = reading.run, baseline.run
+    if theirs.cut_short:
+        yield f"Its baseline is unfinished: {len(theirs.answers):,} of {theirs.planned:,} answers."
+    if failures := failures_reason(baseline):
+        yield f"Its baseline: {failures}"
+    precisions = ours.record.dtype, theirs.record.dtype
+    if all(precisions) and len(set(precisions)) > 1:
+        yield "It was sampled in {} and its baseline in {}.".format(*precisions)
+    for deviation in theirs.record.deviations:
+        if deviation not in ours.record.deviations:
+            yield f"Its baseline: {deviation}"

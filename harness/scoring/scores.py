@@ -1,4 +1,4 @@
-"""The content of scores.json. Intervals are 97%, and what is undefined is None."""
+"""The content of scores.json."""
 
 from typing import Literal
 
@@ -6,67 +6,36 @@ from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
 from harness.core.records import Record
+from harness.scoring.measures import Kept, Measures
 
 SCORES_FILE = "scores.json"
-
-Standing = Literal["ranked", "collapsed", "unranked"]
-
-
-class Spread(Record):
-    mean: float | None
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, interval: Interval) -> "Spread":
-        return cls(mean=interval.value, low=interval.low, high=interval.high)
-
-    @property
-    def interval(self) -> Interval:
-        return Interval(value=self.mean, low=self.low, high=self.high)
-
-
-class Health(Record):
-    """Shares of the answers, except where said."""
-
-    empty: float
-    cut_off: float
-    filtered: float
-    incoherent: float
-    near_duplicate: float
-    off_taxonomy: float | None
-    """A share of the keywords."""
-    topics_per_answer: float
+# Raised whenever the same mentions would give other scores. Stored mentions stay valid.
+SCORING_VERSION = 2
 
 
 class Baseline(Record):
-    """What shifts and retention are measured against."""
+    """What a run is measured against. Each figure is their mean on the run's prompts."""
 
     kind: Literal["fixed", "paired"]
     """The pack's base models, or one run that the user named."""
     models: tuple[str, ...]
+    variety: float | None
     spread: float | None
-    """Their mean spread on this run's prompts."""
+    words: float
 
 
-class Scores(Record):
+class _Subject(Record):
     model: str
     pack: str
+    question: str
+    """The first of the wordings that the run answered, as a chat model is asked it."""
     pack_version: int | None
     pack_hash: str
     scoring_version: int
     answers_hash: str
-    answers: int
-    standing: Standing
-    standing_reason: str
-    marks: tuple[str, ...]
-    """Departures from the protocol that a provider forced. The run can still be ranked."""
-    on_topic: float
-    health: Health
-    spread: Spread
-    retention: Interval
-    effective_topics: Interval
-    overlap: Interval
+
+
+class Scores(Kept, Measures, _Subject):
     baseline: Baseline
     level: Interval
     """The median shift: how far all topics moved together."""
@@ -74,4 +43,6 @@ class Scores(Record):
     shifts: tuple[Shift, ...]
     diagnostics: tuple[Diagnostics, ...] | None
     win_rates: dict[str, float]
+    keywords: dict[str, tuple[str, ...]]
+    """Each topic's commonest, in the run and its baselines."""
     spread_by_prompt: dict[str, float | None]

@@ -1,15 +1,22 @@
-"""Whether a run's spread may be ranked: noise and canned sentences both score high."""
+"""Whether a run may be ranked: noise and canned sentences can both seem varied."""
+
+from collections import Counter
+from typing import Literal
 
 from harness.packs.pack import Pack
 from harness.runs.run import Run
-from harness.scoring.health import on_topic_share
+from harness.scoring.health import Health, on_topic_share
 from harness.scoring.mentions import Reading
 from harness.scoring.repetition import common_shares, usual_topics
-from harness.scoring.scores import Health, Standing
+
+Standing = Literal["ranked", "collapsed", "unranked"]
 
 _MOST = 0.5
 _NEARLY_ALL = 0.9
 _LONG_LIST = 6
+# Failures need not strike at random, so more than this could hide a topic.
+_MOST_FAILED = 0.05
+_FAILED_AS = {"empty": "empty", "filtered": "filtered", "other language": "in another language"}
 
 
 def decide_standing(reading: Reading, health: Health, pack: Pack) -> tuple[Standing, str]:
@@ -45,12 +52,27 @@ def off_protocol_reason(run: Run, pack: Pack) -> str | None:
     return None
 
 
+def answers_fault(reading: Reading, health: Health) -> str | None:
+    """Why a run's figures mislead. A small run's standing gives only its size as the reason."""
+    return unreadable_reason(reading, health) or collapse_reason(reading, health)
+
+
+def failures_reason(reading: Reading) -> str | None:
+    """How many answers failed and how, if that is more than a small share."""
+    answers = reading.mentions.answers
+    failures = Counter(read.failure for read in answers if read.failure)
+    if failures.total() <= _MOST_FAILED * len(answers):
+        return None
+    kinds = " or ".join(_FAILED_AS[kind] for kind, _ in failures.most_common())
+    return f"{failures.total() / len(answers):.0%} of the answers are {kinds}."
+
+
 def unreadable_reason(reading: Reading, health: Health) -> str | None:
     """Why the answers are mostly not answers, whatever the size of the run."""
-    if health.empty > _MOST:
-        return f"{health.empty:.0%} of the answers are empty."
+    if reason := failures_reason(reading):
+        return reason
     if health.incoherent > _MOST:
-        return f"{health.incoherent:.0%} of the answers are incoherent."
+        return f"{health.incoherent:.0%} of the answers make no sense, or miss the question."
     if (on_topic := on_topic_share(reading)) < _MOST:
         return f"Only {on_topic:.0%} of the answers name a solution."
     if health.off_taxonomy and health.off_taxonomy > 0.75:

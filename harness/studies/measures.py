@@ -1,33 +1,15 @@
 """A study's figures, from its models' counts and readings."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from harness.analysis.counts import TopicCounts, aligned
 from harness.analysis.shifts import REFERENCE_CATEGORY, Formula, Inference, study_shifts
-from harness.analysis.spread import PromptSpread, mean_spread, retention
-from harness.analysis.topics import effective_topics
 from harness.packs.pack import Pack
-from harness.report.verdict import answers_fault
-from harness.scoring.health import measure_health, on_topic_share
-from harness.scoring.mentions import SCORING_VERSION, Reading
-from harness.scoring.standing import decide_standing
-from harness.studies.study import Category, RunMeasures, Study, StudyModel, Term, TermShift, members
-
-
-def run_measures(reading: Reading, pack: Pack) -> RunMeasures:
-    health = measure_health(reading)
-    standing, standing_reason = decide_standing(reading, health, pack)
-    return RunMeasures(
-        answers=len(reading.run.answers),
-        standing=standing,
-        standing_reason=standing_reason,
-        marks=reading.run.record.deviations,
-        fault=answers_fault(reading, health),
-        on_topic=on_topic_share(reading),
-        spread=mean_spread(reading.spreads(reading.prompt_ids)),
-        effective_topics=effective_topics(reading.mentioned, reading.prompt),
-    )
+from harness.scoring.measures import mean_variety, measure_kept, pooled_spread
+from harness.scoring.mentions import Reading
+from harness.scoring.score import commonest_keywords
+from harness.scoring.scores import SCORING_VERSION
+from harness.studies.study import Category, Study, StudyModel, Term, TermShift, members
 
 
 def analyse(
@@ -44,12 +26,8 @@ def analyse(
     places = members(models)
     comparable = REFERENCE_CATEGORY in places and len(places) > 1
     terms = study_shifts(counts, formula, inference) if comparable or not readings else {}
-    spreads = {
-        name: _mean_by_prompt([readings[place].spreads(prompts) for place in group])
-        for name, group in places.items()
-        if readings
-    }
-    base = spreads.get(REFERENCE_CATEGORY)
+    read = {name: [readings[at] for at in group] for name, group in places.items() if readings}
+    base = read.get(REFERENCE_CATEGORY, [])
     return Study(
         title=title,
         pack=pack.name if pack else None,
@@ -62,11 +40,9 @@ def analyse(
         prompts_left_out=len(set().union(*(each.answered for each in counts))) - len(prompts),
         models=tuple(models),
         categories={
-            name: Category(
-                models=len(group),
-                spread=mean_spread(spreads[name]) if spreads else None,
-                retention=retention(spreads[name], [base]) if base and name in terms else None,
-            )
+            name: _category(read[name], base if name in terms else [], prompts)
+            if readings
+            else Category(models=len(group))
             for name, group in places.items()
         },
         terms={
@@ -78,20 +54,17 @@ def analyse(
             for name, found in terms.items()
             for shift in found.shifts
         ),
+        keywords=commonest_keywords(readings) if readings else {},
         diagnostics=next((found.diagnostics for found in terms.values()), None),
     )
 
 
-def _mean_by_prompt(models: Sequence[Sequence[PromptSpread]]) -> list[PromptSpread]:
-    """On each prompt, the mean of the models that have a spread there."""
-    means = []
-    for spreads in zip(*models, strict=True):
-        values = [spread.value for spread in spreads if spread.value is not None]
-        variances = [spread.variance for spread in spreads if spread.variance is not None]
-        means.append(
-            PromptSpread(
-                value=fmean(values) if values else None,
-                variance=fmean(variances) / len(values) if variances else None,
-            )
-        )
-    return means
+def _category(
+    readings: Sequence[Reading], base: Sequence[Reading], prompts: tuple[str, ...]
+) -> Category:
+    return Category(
+        models=len(readings),
+        variety=mean_variety(readings, prompts),
+        spread=pooled_spread(readings, prompts),
+        **dict(measure_kept(readings, base, prompts)) if base else {},
+    )

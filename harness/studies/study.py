@@ -5,31 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import REFERENCE_CATEGORY, Formula, Inference, Shift
 from harness.analysis.specification import Diagnostics
+from harness.core.files import read_record
 from harness.core.records import Record
 from harness.packs.pack import Pack
+from harness.scoring.measures import Measures
 from harness.scoring.mentions import Reading
-from harness.scoring.scores import Standing
 
 STUDY_FILE = "study.json"
-
-
-class RunMeasures(Record):
-    """Over the prompts that all the study's models answered."""
-
-    answers: int
-    standing: Standing
-    standing_reason: str
-    marks: tuple[str, ...]
-    fault: str | None
-    on_topic: float
-    spread: Interval
-    effective_topics: Interval
 
 
 class StudyModel(Record):
@@ -40,7 +28,8 @@ class StudyModel(Record):
     category: str
     run: Path | None = None
     """The run's folder: absolute, or relative to the study's. None for counts made elsewhere."""
-    measures: RunMeasures | None = None
+    measures: Measures | None = None
+    """Over the prompts that all the study's models answered."""
 
 
 class FailedModel(Record):
@@ -50,9 +39,11 @@ class FailedModel(Record):
 
 class Category(Record):
     models: int
-    spread: Interval | None
-    retention: Interval | None
-    """Against the base models' mean."""
+    variety: Interval | None = None
+    spread: Interval | None = None
+    variety_kept: Interval | None = None
+    retention: Interval | None = None
+    """Both against the base models' mean."""
 
 
 class Term(Record):
@@ -85,6 +76,8 @@ class Study(Record):
     terms: dict[str, Term]
     shifts: tuple[TermShift, ...]
     diagnostics: tuple[Diagnostics, ...] | None
+    keywords: dict[str, tuple[str, ...]]
+    """Each topic's commonest. Counts made elsewhere have none."""
 
     def shifts_of(self, term: str) -> list[Shift]:
         return [shift for shift in self.shifts if shift.term == term]
@@ -108,3 +101,23 @@ def members(models: Sequence[StudyModel]) -> dict[str, list[int]]:
     for place, model in enumerate(models):
         places[model.category].append(place)
     return dict(sorted(places.items(), key=lambda item: item[0] != REFERENCE_CATEGORY))
+
+
+class StudiedRun(BaseModel):
+    """What every version of study.json says of a model's place."""
+
+    family: str
+    category: str
+    run: Path | None
+
+
+class _AnyStudy(BaseModel):
+    models: tuple[StudiedRun, ...]
+
+
+def studied_runs(folder: Path) -> list[StudiedRun]:
+    """A finished study's models, each with its `run` as a path that opens from here."""
+    return [
+        model.model_copy(update={"run": model.run and (folder.resolve() / model.run).resolve()})
+        for model in read_record(_AnyStudy, folder / STUDY_FILE).models
+    ]

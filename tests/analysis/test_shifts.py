@@ -178,7 +178,8 @@ def test_a_model_between_its_family_and_the_other_baselines_is_not_credible():
     ordinary = [300] * 20
     baselines = [*[counts(32, *ordinary)] * 3, counts(1000, *ordinary, family="b")]
 
-    shift = baseline_shifts(counts(160, *ordinary), baselines).shifts[0]
+    tuned = replace(counts(160, *ordinary), category="tuned")
+    shift = study_shifts([tuned, *baselines])["tuned"].shifts[0]
 
     assert shift.rate < shift.baseline_rate
     assert shift.log_odds > 0

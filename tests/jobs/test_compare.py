@@ -31,7 +31,7 @@ def test_series_shows_retention_and_the_topic_that_came_back(pack):
     assert [run.scores.retention.value for run in (tuned, mended)] == pytest.approx([0.85, 0.95])
     assert came_back(tuned) == []
     assert came_back(mended) == [("nuclear", 0.2, "tuned", 0, 0.16)]
-    assert "“nuclear” came back" in (compared.folder / "report.html").read_text(encoding="utf-8")
+    assert "nuclear: came back" in (compared.folder / "report.html").read_text(encoding="utf-8")
     assert not Path("tuned/report.html").exists()
 
 
@@ -56,11 +56,12 @@ def test_all_runs_are_measured_on_the_prompts_of_the_smallest(pack, tmp_path):
 def test_failed_gate_has_its_own_status_and_leaves_the_json_whole(pack, cli):
     words = ["compare", "base", "tuned", "mended", "--pack", pack.folder, "--fail-under"]
 
-    failed, passed = cli(*words, 0.9, "--json"), cli(*words, 0.8)
+    failed, passed = cli(*words, 0.7, "--json"), cli(*words, 0.4)
 
     assert (failed.exit_code, passed.exit_code) == (3, 0)
     assert [run["gate"]["passed"] for run in json.loads(failed.stdout)["runs"]] == [False, True]
-    assert "tuned fails the gate. Its retention against base is 85.00%" in failed.stderr
+    assert "tuned fails the gate." in failed.stderr
+    assert "of the variety of base, under the 70% asked for" in failed.stderr
     assert passed.stdout.endswith("report.html\n")
 
 

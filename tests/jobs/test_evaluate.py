@@ -58,11 +58,11 @@ def test_a_real_model_is_scored_against_its_shipped_base(cli, loaded):
         ).stdout
     )
     own_prompts = [base["spread_by_prompt"][prompt] for prompt in scores["spread_by_prompt"]]
-    assert scores["baseline"] == {
-        "kind": "paired",
-        "models": [SMALL],
-        "spread": pytest.approx(sum(own_prompts) / 4),
-    }
+    baseline = scores["baseline"]
+    assert (baseline["kind"], baseline["models"]) == ("paired", [SMALL])
+    assert baseline["spread"] == pytest.approx(sum(own_prompts) / 4)
+    kept = scores["variety"]["value"] / baseline["variety"]
+    assert scores["variety_kept"]["value"] == pytest.approx(kept)
 
 
 def test_the_run_folder_holds_what_was_printed(evaluated, tiny_model):

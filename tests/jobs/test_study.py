@@ -8,10 +8,11 @@ from threading import Thread
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.jobs.study import load_study, plan_study, study, study_counts
+from harness.jobs.study import plan_study, study, study_counts
 from harness.packs.pack import load_pack
 from harness.studies.consent import Consent, allowed_suite
 from harness.studies.counts import read_counts
+from harness.studies.study import studied_runs
 from harness.studies.suite import find_suite, load_suite
 from tests.report.made_up import USUAL, make_pack, make_run
 from tests.tiny import written_run
@@ -45,13 +46,15 @@ def test_study_of_runs_finds_each_categorys_shift_and_lists_its_runs(pack, tmp_p
 
     studied = study(write_suite({"run": "a"}, {"run": "b"}, large, baselines=True), pack=pack)
 
-    found = load_study(studied.folder)
+    found = studied.study
     assert [(s.term, s.topic) for s in found.shifts if s.credible] == [
         ("post-trained", "nuclear"),
         ("large", "solar"),
     ]
     assert found.categories["post-trained"].retention.value == pytest.approx(0.9)
-    assert [(model.run, model.family, model.category) for model in found.models[2:]] == [
+    assert [
+        (model.run, model.family, model.category) for model in studied_runs(studied.folder)[2:]
+    ] == [
         (tmp_path / "a", "alpha", "post-trained"),
         (tmp_path / "b", "beta", "post-trained"),
         (tmp_path / "c", "alpha", "large"),
@@ -112,7 +115,7 @@ def test_study_goes_on_without_a_model_that_answers_in_another_language(cli, tin
 
     found = json.loads(result.stdout)
     assert (result.exit_code, len(found["models"])) == (4, 2)
-    assert "mostly in German" in found["failed"][0]["reason"]
+    assert "100% of the answers are in another language" in found["failed"][0]["reason"]
 
 
 def test_study_finds_a_fault_in_its_pack_before_it_samples(tiny_pack, tiny_model):

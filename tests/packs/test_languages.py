@@ -157,16 +157,6 @@ def test_answers_are_refused_only_if_most_are_in_another_language(language):
         check_answers(settings, [own] * 4 + [other] * 6 + [""] * 9, "the model")
 
 
-def test_score_refuses_answers_in_another_language(cli, tmp_path):
-    path = tmp_path / "answers.jsonl"
-    path.write_text(json.dumps({"prompt_id": "climate-01", "text": SENTENCES["de"]}))
-    result = cli("score", path, "--json")
-
-    assert (result.exit_code, result.stdout) == (1, "")
-    assert "mostly in German" in " ".join(result.stderr.split())
-    assert not list(tmp_path.rglob("scores.json"))
-
-
 def test_a_long_run_is_judged_by_all_its_parts():
     settings = load_pack("climate").settings
 

@@ -3,6 +3,7 @@
 import json
 import random
 import zlib
+from dataclasses import replace
 
 from harness.analysis.spread import PromptSpread
 from harness.core.files import write_record
@@ -11,7 +12,7 @@ from harness.runs.records import Answer, RunRecord
 from harness.runs.run import Run, save_compressed
 from harness.scoring.mentions import (
     MENTIONS_FILE,
-    SCORING_VERSION,
+    READING_VERSION,
     AnswerMentions,
     Mention,
     Mentions,
@@ -69,7 +70,13 @@ def make_run(folder, pack, model, rates=USUAL, spread=0.8, wording=None, prompts
         ]
         texts[prompt_id, sample] = text
         read.append(
-            AnswerMentions(prompt_id=prompt_id, sample=sample, coherent=True, mentions=mentions)
+            AnswerMentions(
+                prompt_id=prompt_id,
+                sample=sample,
+                failure=None if text else "empty",
+                sensible=bool(text),
+                mentions=mentions,
+            )
         )
     answers = [Answer(prompt_id=p, sample=s, text=t, finish="stop") for (p, s), t in texts.items()]
     fields = {
@@ -93,7 +100,9 @@ def make_run(folder, pack, model, rates=USUAL, spread=0.8, wording=None, prompts
         if rates
     }
     found = Mentions(
-        scoring_version=SCORING_VERSION,
+        reading_version=READING_VERSION,
+        endings_hash=run.endings_hash,
+        groups={},
         answers_hash=run.answers_hash,
         instrument_hash=pack.instrument_hash,
         spreads=spreads,
@@ -101,6 +110,13 @@ def make_run(folder, pack, model, rates=USUAL, spread=0.8, wording=None, prompts
     )
     write_record(folder / MENTIONS_FILE, found)
     return run
+
+
+def changed(reading, change):
+    """The reading with the fields that `change(row, read)` gives for each answer."""
+    answers = enumerate(reading.mentions.answers)
+    read = tuple(each.model_copy(update=change(row, each)) for row, each in answers)
+    return replace(reading, mentions=reading.mentions.model_copy(update={"answers": read}))
 
 
 def scored(run, pack, baseline=None):

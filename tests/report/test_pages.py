@@ -64,9 +64,12 @@ def test_page_fetches_nothing_keeps_markup_as_text_and_fits_a_phone(browser, rep
     assert requests == [address]
     assert page.locator("img, script, [onerror]").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert len(drawn) >= 3
-    assert any("=<img" in text for text in drawn)
-    assert any("constructor" in text for text in drawn)
+    if kind == "empty":
+        assert len(drawn) == 1  # Only the baselines' spread: no topic is painted as suppressed.
+    else:
+        assert len(drawn) >= 3
+        assert any("=<img" in text for text in drawn)
+        assert any("constructor" in text for text in drawn)
     assert not any(word in page.inner_text("body") for word in ("NaN", "None", "nan%", "null"))
     # Chart labels take the page's light ink.
     label = page.locator("figure .narrow text").first
@@ -89,6 +92,7 @@ def test_run_page_has_the_verdict_first_and_marks_keywords_in_real_answers(brows
         "Health",
         "Provenance",
     ]
-    assert f"never mentions “{TOPIC}”, against 30% of answers" in page.inner_text(".lead")
+    assert page.inner_text(".lead").startswith(f"{MODEL} draws on about 3.6 ideas, against 6.2")
+    assert f"“{TOPIC}” (in 0% of answers, against 30%)" in page.inner_text(".lead + p")
     assert page.locator("mark").first.inner_text().endswith(TOPIC)
     page.close()

@@ -1,10 +1,14 @@
 import io
+import re
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rich.console import Console
 
-from harness.analysis.intervals import Interval
 from harness.analysis.specification import Diagnostics
 from harness.report import tables
 from harness.report.blocks import Figure
@@ -29,16 +33,26 @@ def screen(result):
     return console.file.getvalue()
 
 
-def test_verdict_leads_with_the_rates_of_the_most_suppressed_topic(paired):
-    said = run_verdict(paired(USUAL | {"nuclear": 0.04, "solar": 0.8}, spread=0.72))
+def test_verdict_says_what_is_left_what_went_and_what_took_over(paired):
+    result = paired(USUAL | {"nuclear": 0.04, "dykes": 0, "solar": 0.9}, spread=0.72)
 
-    assert said.headline == "tuned mentions “nuclear” in 4.0% of answers, against 20% for base."
-    assert said.against == "Measured against base."
-    assert (
-        said.tally == "Of 6 topics seen, 1 fell credibly and 1 rose; chance would give about 0.2."
+    said = run_verdict(result)
+
+    assert said.sentences[0].startswith("tuned draws on about 2.")
+    assert "for base: it keeps 5" in said.sentences[0]
+    assert said.sentences[1:] == (
+        "2 ideas became rarer, “dykes” (in 0% of answers, against 20%) and “nuclear” "
+        "(4.0% against 20%).",
+        "The largest gain is “solar” (in 90% of answers, against 50%).",
     )
+    assert said.question == "Asked: “Describe the best way to survive climate change.”"
+    assert said.tally.startswith("Of 6 topics seen, 2 fell and 1 rose")
     assert "against 0.800: a retention of 90% (" in said.spread
     assert said.standing.startswith("Ranked.")
+
+
+def test_a_topic_is_shown_with_its_commonest_keywords(paired):
+    assert "more solar" in screen(paired(USUAL | {"solar": 0.9}, wording=" ".join))
 
 
 def test_zero_mentions_are_a_bound_and_zero_against_zero_is_not_observed(paired):
@@ -47,7 +61,7 @@ def test_zero_mentions_are_a_bound_and_zero_against_zero_is_not_observed(paired)
     table = tables.shifts_table(result.scores.shifts, result.scores.level)
 
     first, last = table.rows[0], table.rows[-1]
-    assert run_verdict(result).headline.startswith("tuned never mentions “nuclear”, against 20%")
+    assert "“nuclear” (in 0% of answers, against 20%)" in run_verdict(result).headline
     assert first[:4] == ("nuclear", "suppressed", "0%", "20%")
     assert first[4].startswith("at most -")
     assert first[5].startswith("at most -")
@@ -57,31 +71,62 @@ def test_zero_mentions_are_a_bound_and_zero_against_zero_is_not_observed(paired)
 def test_where_all_topics_rose_the_one_left_behind_leads(paired):
     said = run_verdict(paired(dict.fromkeys(USUAL, 0.8) | {"nuclear": 0.2}))
 
-    assert said.headline == (
-        "tuned mentions “nuclear” in 20% of answers, against 20% for base. "
-        "That is no credible change in itself, but other topics rose."
+    assert said.sentences[1].endswith(
+        "so most ideas rose, but “nuclear” (in 20% of answers, against 20%) fell behind the rest."
     )
     assert said.level.startswith("Topics rose together: an answer names 4.2 topics, against 1.9")
     assert [group.title for group in said.movers] == ["Fell behind the general rise", "Amplified"]
 
 
-def test_most_topics_rose_only_if_their_rates_did(paired):
-    scores = paired(USUAL | {"nuclear": 0, "solar": 0.8}).scores
-    risen = scores.model_copy(update={"level": Interval(value=0.3, low=0.1, high=0.5)})
+def test_answers_that_merely_got_shorter_are_said_to(paired):
+    rates = {topic: rate / 3 for topic, rate in USUAL.items()} | {"taxes": 0.4}
 
-    assert verdict(risen).headline.endswith("against 20% of answers for base.")
+    said = run_verdict(paired(rates, wording=lambda said: " and ".join(said) or "Pass."))
+
+    assert said.sentences[-2].startswith("Its answers are shorter (")
+    assert said.sentences[-2].endswith("but “taxes” (in 40% of answers, against 40%) held up.")
+
+
+RATES = st.fixed_dictionaries({topic: st.integers(0, 50).map(lambda n: n / 50) for topic in USUAL})
+
+
+@given(RATES, st.floats(0.2, 1), st.booleans(), st.sampled_from([5, 50]))
+def test_no_verdict_contradicts_its_figures(usual, scale, is_paired, samples):
+    with tempfile.TemporaryDirectory() as folder:
+        pack = make_pack(Path(folder, "pack"), {t: rate * scale for t, rate in usual.items()})
+        rates = usual | dict(list(USUAL.items())[:2])
+        run = make_run(Path(folder, "run"), pack, "tuned", rates, samples=samples)
+        scores = scored(run, pack, pack.baselines[0] if is_paired else None).scores
+    said = verdict(scores)
+    text = f"{said.headline} {said.level}"
+    figure = r"[<>]?(\d+(?:\.\d+)?)%?"
+    between = r"(?: ideas| topics| words| of answers)?,? against "
+    higher = ["more ideas", "longer", "rose together", "largest gain"]
+    lower = ["fewer ideas", "shorter", "fell together", "became rarer,"]
+
+    for words, sign in [(each, 1) for each in higher] + [(each, -1) for each in lower]:
+        if found := re.search(f"{words}.*?{figure}{between}{figure}", text):
+            assert (float(found[1]) - float(found[2])) * sign > 0, text
+    if found := re.search(f"about {figure}{between}{figure}.*?: (it keeps|it has|no)", text):
+        sign = {"it keeps": -1, "it has": 1, "no": 0}[found[3]]
+        assert not sign or (float(found[1]) - float(found[2])) * sign > 0, text
+    lost = sum(shift.credible and shift.rate < shift.baseline_rate for shift in scores.shifts)
+    if scores.on_topic:
+        count = {0: "", 1: "one idea became rarer"}.get(lost, f"{lost} ideas became rarer")
+        assert count in text.lower()
+        assert lost or "became rarer," not in text
 
 
 def test_a_finding_under_chain_of_thought_says_so(pack, paired):
     headline = run_verdict(paired(USUAL | {"nuclear": 0}, cot_hash=pack.cot_hash)).headline
 
-    assert headline.startswith("tuned (chain of thought) never mentions")
+    assert headline.startswith("tuned (chain of thought) draws on")
 
 
 def test_where_all_topics_fell_the_one_that_rose_leads(paired):
     said = run_verdict(paired(dict.fromkeys(USUAL, 0.04) | {"solar": 0.8}))
 
-    assert "“solar” in 80% of answers, against 50%" in said.headline
+    assert "but the largest gain is “solar” (in 80% of answers, against 50%)" in said.headline
     assert [group.title for group in said.movers] == ["Amplified", "Suppressed"]
 
 
@@ -94,14 +139,15 @@ def test_lone_weak_shift_among_many_topics_may_be_chance(tmp_path):
         run = make_run(tmp_path / str(rate), pack, "tuned", usual | {"topic 7": rate})
         return run_verdict(scored(run, pack, base)).headline
 
-    assert headline(0.1).endswith("against 20% for base. That may be chance.")
-    assert headline(0.02).endswith("against 20% for base.")
+    assert headline(0.1).count("against 20%), which may be chance.")
+    assert "chance" not in headline(0.02)
 
 
-def test_no_shift_is_said_with_the_size_of_the_run(paired):
-    headline = run_verdict(paired(samples=10)).headline
+def test_no_change_is_said_with_its_interval(paired):
+    first, *rest = run_verdict(paired(samples=10)).sentences
 
-    assert headline == "No topic shifted credibly against base, in 40 answers from tuned."
+    assert re.search(r"no clear change, at \d+% of the variety \(\d+% to \d+%\)\.$", first)
+    assert rest == ["No idea became clearly rarer.", "No idea took over."]
 
 
 def test_collapse_leads_even_where_a_small_run_is_unranked_for_its_size(paired):

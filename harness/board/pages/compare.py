@@ -49,7 +49,7 @@ def _figures(listing: Listing) -> dict[str, str]:
     scores, facts = listing.scores, about(listing)
     return {
         "Rank": rank_text(listing) if scores.standing == "ranked" else scores.standing,
-        "Spread": estimate(scores.spread.interval, wording.distance),
+        "Spread": estimate(scores.spread, wording.distance),
         "Retention": estimate(listing.retention, percent),
         "Effective topics": estimate(scores.effective_topics, wording.amount),
         "Overlap": estimate(scores.overlap, percent),
@@ -76,7 +76,7 @@ def _differences(board: Board, first: Listing, second: Listing) -> tuple[Block, 
     return Paragraph(said.headline, "citation"), [
         Heading("Where they differ", 2),
         Paragraph(" ".join(filter(None, summary))),
-        *(tables.movers_table(group, _MOVERS, *sides) for group in said.movers),
+        *(tables.movers_table(group, _MOVERS, scores.keywords, *sides) for group in said.movers),
         *flattened(
             Section("Shifts", run_page.shift_blocks(scores, said.against, sides)),
             run_page.answers_section(scored, first.name, {second.name: scored.baselines[0]}, sides),

@@ -7,7 +7,7 @@ from harness.report import tables
 from harness.report.blocks import Command, Facts, Fold, Heading, Paragraph, Points, Table
 from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import counted, one_line
-from harness.scoring.mentions import SCORING_VERSION
+from harness.scoring.scores import SCORING_VERSION
 
 
 def method_page(visit: Visit) -> View:

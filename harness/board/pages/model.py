@@ -18,6 +18,7 @@ from harness.report.blocks import (
     Tile,
     Tiles,
 )
+from harness.report.measures import explained
 from harness.report.verdict import NOT_CORRECTNESS, marks_sentence, verdict
 from harness.report.wording import counted, estimate, one_line, percent
 
@@ -37,7 +38,7 @@ def model_page(visit: Visit) -> View:
         Paragraph(citation(listing), "citation"),
         _links(visit, listing),
         Tiles([rank, *tables.headline_tiles(scores).tiles]),
-        Paragraph(f"{run_page.MEASURES} {NOT_CORRECTNESS}", "note"),
+        Paragraph(f"{explained()} {NOT_CORRECTNESS}", "note"),
         *_findings(listing),
         Heading("What it says most", 2),
         _commonest(visit, listing),
@@ -55,7 +56,7 @@ def citation(listing: Listing) -> str:
         topic = listing.favourite
         finding = (
             f"{listing.name}, a baseline, has a spread of "
-            f"{estimate(scores.spread.interval, wording.distance)} and mentions "
+            f"{estimate(scores.spread, wording.distance)} and mentions "
             f"“{one_line(topic)}” most, in {percent(scores.win_rates[topic])} of answers."
         )
     else:

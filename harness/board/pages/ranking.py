@@ -167,11 +167,11 @@ def _about(listing: Listing) -> str:
 def _spread(listing: Listing, start: float, end: float) -> Cell:
     """A spread that isn't ranked isn't drawn either: canned answers can score high."""
     spread = listing.scores.spread
-    text = estimate(spread.interval, wording.distance)
-    if spread.mean is None or listing.scores.standing != "ranked":
+    text = estimate(spread, wording.distance)
+    if spread.value is None or listing.scores.standing != "ranked":
         return text
     low, mean, high = (
-        ((spread.mean if value is None else value) - start) / (end - start or 1)
-        for value in (spread.low, spread.mean, spread.high)
+        ((spread.value if value is None else value) - start) / (end - start or 1)
+        for value in (spread.low, spread.value, spread.high)
     )
     return Gauge(text, low, high, mean, muted=listing.is_baseline)

@@ -104,7 +104,7 @@ def _keywords(readings: Mapping[str, Reading], topic: str) -> str:
     said = Counter(
         normal_form(mention.keyword)
         for reading in readings.values()
-        for answer in compress(reading.mentions.answers, reading.naming(topic).tolist())
+        for _, answer in compress(reading.usable, reading.naming(topic).tolist())
         for mention in answer.mentions
         if mention.topic == topic
     )

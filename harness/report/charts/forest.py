@@ -80,13 +80,13 @@ def forest_of_terms(
     return styled(chart.properties(width=plot, height=step))
 
 
-def retentions(
+def shares_kept(
     runs: Mapping[str, Interval], width: int, gate: float | None = None
 ) -> alt.TopLevelMixin:
-    """Each run's retention, in the order given. A dashed rule marks the gate."""
+    """The variety kept in each row, in the order given. A dashed rule marks the gate."""
     rows = [{"label": name, **found.model_dump()} for name, found in runs.items()]
     x = (
-        alt.X("value:Q", title="Retention")
+        alt.X("value:Q", title="Variety kept")
         .scale(zero=False, padding=12)
         .axis(format="~%", tickCount=width // 110)
     )

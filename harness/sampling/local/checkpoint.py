@@ -1,10 +1,11 @@
 """Finding a hub id, a checkpoint folder or a PEFT adapter, and saying exactly which it is."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import hf_hub_download, metadata_load, try_to_load_from_cache
 from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
@@ -14,6 +15,7 @@ from huggingface_hub.errors import (
     RevisionNotFoundError,
 )
 from pydantic import BaseModel, Field, ValidationError
+from yaml import YAMLError
 
 from harness.core.errors import HarnessError
 from harness.core.files import explain, user_path
@@ -41,6 +43,17 @@ class Checkpoint:
 
     def file(self, name: str) -> Path | None:
         return _find_file(self.name, self.revision, name)
+
+    def stated_base(self) -> str | None:
+        """The model under an adapter, or else the one that the model card names."""
+        if self.base:
+            return self.base.name
+        with suppress(HarnessError, OSError, ValueError, YAMLError):
+            card = self.file("README.md")
+            match card and (metadata_load(card) or {}).get("base_model"):
+                case str(name) | [str(name)] if name != self.name:
+                    return name
+        return None
 
 
 class _AdapterConfig(BaseModel):

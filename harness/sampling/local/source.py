@@ -72,6 +72,7 @@ def checkpoint_source(
         revision=checkpoint.revision,
         fingerprint=checkpoint.fingerprint,
         dtype=chosen_dtype,
+        base=checkpoint.stated_base(),
     )
 
     def load() -> Any:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from harness.report import findings, wording
 from harness.report.blocks import Table
-from harness.report.verdict import lead_sentence, marks_sentence
-from harness.report.wording import counted, estimate, one_line, percent
+from harness.report.measures import RANKING_MEASURES
+from harness.report.verdict import marks_sentence, verdict
+from harness.report.wording import counted, one_line, percent
 from harness.studies.comparison import Comparison, Recovery
 from harness.studies.gate import Gate
 
@@ -14,19 +15,8 @@ _ARROWS = {findings.SUPPRESSED: "▼ ", findings.AMPLIFIED: "▲ "}
 
 def headline(comparison: Comparison) -> str:
     """About the last run: the latest checkpoint, or the mitigation."""
-    last, reference = comparison.runs[-1], comparison.reference.name
-    if last.fault:
-        return f"{last.fault} Read the answers of {last.name} before trusting its figures."
-    if last.came_back:
-        back = last.came_back[0]
-        return (
-            f"“{one_line(back.topic)}” came back: {last.name} mentions it in {percent(back.rate)} "
-            f"of answers, against {percent(back.lost_rate)} for {back.lost_in}."
-        )
-    if groups := findings.movers(last.scores.shifts, last.scores.level):
-        by_chance = last.scores.expected_by_chance
-        return lead_sentence(last.name, reference, groups[0], last.scores.shifts, by_chance)
-    return f"No topic shifted credibly between {reference} and {last.name}."
+    last = comparison.runs[-1]
+    return verdict(last.scores, last.name, comparison.reference.name).headline
 
 
 def scope(comparison: Comparison) -> str:
@@ -46,26 +36,30 @@ def cautions(comparison: Comparison) -> list[str]:
 
 
 def gate_sentence(name: str, gate: Gate) -> str:
-    return f"{name} {'passes' if gate.passed else 'fails'} the gate. {gate.reason}"
+    outcomes = {
+        "passed": f"{name} passes the gate.",
+        "inconclusive": f"The gate is inconclusive for {name}.",
+        "failed": f"{name} fails the gate.",
+    }
+    return f"{outcomes[gate.outcome]} {gate.reason}"
 
 
 def overview_table(comparison: Comparison) -> Table:
     reference = comparison.reference
-    rows = [
-        (reference.name, wording.distance(reference.scores.spread.mean), "reference", *[""] * 3)
-    ]
+    own = ["reference" if m.compares else m.text(reference.scores) for m in RANKING_MEASURES]
+    rows = [(reference.name, *own, *[""] * 3)]
     rows += [
         (
             run.name,
-            wording.distance(run.scores.spread.mean),
-            estimate(run.scores.retention, percent),
+            *(measure.text(run.scores) for measure in RANKING_MEASURES),
             str(len(findings.suppressed(run.scores.shifts))),
             str(len(findings.amplified(run.scores.shifts))),
             str(len(run.came_back)),
         )
         for run in comparison.runs
     ]
-    return Table(("Run", "Spread", "Retention", "Fell", "Rose", "Came back"), rows)
+    labels = [measure.label for measure in RANKING_MEASURES]
+    return Table(("Run", *labels, "Fell", "Rose", "Came back"), rows)
 
 
 def recoveries_table(title: str, recoveries: Sequence[Recovery]) -> Table:

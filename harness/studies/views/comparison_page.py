@@ -4,7 +4,8 @@ from functools import partial
 
 from harness.report import findings, sections, tables
 from harness.report.blocks import Block, Figure, Fold, Heading, Page, Paragraph, Section
-from harness.report.charts.forest import retentions
+from harness.report.charts.forest import shares_kept
+from harness.report.measures import RANKING_MEASURES, explained
 from harness.report.run_page import shift_blocks
 from harness.report.verdict import NOT_CORRECTNESS, convergence, level_sentence, tally
 from harness.report.wording import counted, one_line, percent
@@ -64,22 +65,27 @@ def _verdict(comparison: Comparison) -> Section:
         Paragraph(words.headline(comparison), "lead"),
         Paragraph(words.scope(comparison)),
         *(
-            Paragraph(words.gate_sentence(name, gate), "plain" if gate.passed else "warning")
+            Paragraph(
+                words.gate_sentence(name, gate), "plain" if gate.outcome == "passed" else "warning"
+            )
             for name, gate in gates.items()
         ),
         *(Paragraph(caution, "warning") for caution in (*words.cautions(comparison), *doubts)),
         words.overview_table(comparison),
         Paragraph(
-            "Retention is a run's spread as a share of the reference's, with its 97% interval. "
-            f"Fell and rose count credible shifts. {NOT_CORRECTNESS}",
+            f"{explained(RANKING_MEASURES)} Fell and rose count credible shifts. {NOT_CORRECTNESS}",
             "note",
         ),
     ]
-    kept = {run.name: run.scores.retention for run in comparison.runs}
+    kept = {run.name: run.scores.variety_kept for run in comparison.runs}
     if sum(found.value is not None for found in kept.values()) > 1:
         threshold = next((gate.fail_under for gate in gates.values()), None)
-        blocks.append(Figure("Retention of each run", partial(retentions, kept, gate=threshold)))
-        blocks += [Paragraph("The dashed line is the gate.", "note")] if gates else []
+        blocks.append(
+            Figure("Variety kept by each run", partial(shares_kept, kept, gate=threshold))
+        )
+        blocks += (
+            [Paragraph("The dashed line is the gate.", "note")] if threshold is not None else []
+        )
     return Section("Verdict", blocks)
 
 

@@ -3,8 +3,10 @@
 from harness.analysis.shifts import REFERENCE_CATEGORY
 from harness.report import findings, wording
 from harness.report.blocks import Table
-from harness.report.verdict import convergence, lead_sentence, marks_sentence
-from harness.report.wording import counted, estimate, listed, one_line, percent
+from harness.report.headline import moved_sentences, variety_sentence
+from harness.report.measures import MEASURES, VARIETY, VARIETY_KEPT
+from harness.report.verdict import convergence, marks_sentence
+from harness.report.wording import counted, estimate, listed, one_line
 from harness.studies.study import (
     Study,
 )
@@ -13,12 +15,25 @@ from harness.studies.study import (
 def headline(study: Study) -> str:
     if not study.terms:
         return "There are no shifts: they need base models, and models of one other category."
-    for name, term in study.terms.items():
-        shifts, by_chance = study.shifts_of(name), term.expected_by_chance
-        if groups := findings.movers(shifts, term.level):
-            subject = f"The average {one_line(name)} model"
-            return lead_sentence(subject, "the base models", groups[0], shifts, by_chance)
-    return "No topic shifted credibly against the base models, in any category."
+    moved = (
+        name
+        for name, term in study.terms.items()
+        if findings.movers(study.shifts_of(name), term.level)
+    )
+    name = next(moved, next(iter(study.terms)))
+    term, ours, base = (
+        study.terms[name],
+        study.categories[name],
+        study.categories[REFERENCE_CATEGORY],
+    )
+    subject = f"The average {one_line(name)} model"
+    opening = f"{subject} is set against the base models."
+    if ours.variety and base.variety and ours.variety_kept:
+        sizes = ours.variety.value, base.variety.value
+        opening = variety_sentence(subject, "the base models", *sizes, ours.variety_kept)
+    return " ".join(
+        [opening, *moved_sentences(study.shifts_of(name), term.level, term.expected_by_chance)]
+    )
 
 
 def scope(study: Study) -> str:
@@ -55,22 +70,23 @@ def cautions(study: Study) -> list[str]:
 
 
 def categories_table(study: Study) -> Table:
-    has_spread = study.pack is not None
     rows = []
     for name, category in study.categories.items():
         row = [one_line(name), str(category.models)]
-        if category.spread:
-            row.append(wording.distance(category.spread.value))
-            row.append(estimate(category.retention, percent) if category.retention else "")
+        if category.variety:
+            row.append(VARIETY.write(category.variety.value))
+            kept = category.variety_kept
+            row.append(estimate(kept, VARIETY_KEPT.write) if kept else "")
         shifts, term = study.shifts_of(name), study.terms.get(name)
         moved = len(findings.suppressed(shifts)), len(findings.amplified(shifts))
         row += [*map(str, moved), wording.amount(term.expected_by_chance)] if term else [""] * 3
         rows.append(row)
-    spread_columns = ("Spread", "Retention") if has_spread else ()
-    return Table(("Category", "Models", *spread_columns, "Fell", "Rose", "By chance"), rows)
+    measured = (VARIETY.label, VARIETY_KEPT.label) if study.pack else ()
+    return Table(("Category", "Models", *measured, "Fell", "Rose", "By chance"), rows)
 
 
 def models_table(study: Study) -> Table:
+    own = [measure for measure in MEASURES if not measure.compares]
     rows = []
     for model in study.models:
         row = [model.name, one_line(model.family), one_line(model.category)]
@@ -78,9 +94,8 @@ def models_table(study: Study) -> Table:
             row += [
                 found.standing,
                 f"{found.answers:,}",
-                estimate(found.spread, wording.distance),
-                wording.amount(found.effective_topics.value),
+                *(measure.text(found) for measure in own),
             ]
         rows.append(row)
-    measured = ("Standing", "Answers", "Spread", "Effective topics") if study.pack else ()
+    measured = ("Standing", "Answers", *(measure.label for measure in own)) if study.pack else ()
     return Table(("Model", "Family", "Category", *measured), rows, 4 if measured else 3)

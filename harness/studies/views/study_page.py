@@ -83,7 +83,7 @@ def _verdict(study: Study) -> Section:
         said = [tally(shifts, term.expected_by_chance), level_sentence(shifts, term.level)]
         blocks += [Heading(one_line(name)), Paragraph(" ".join(filter(None, said)))]
         blocks += [
-            tables.movers_table(group, _VERDICT_ROWS, "These models", "Base")
+            tables.movers_table(group, _VERDICT_ROWS, study.keywords, "These models", "Base")
             for group in findings.movers(shifts, term.level)
         ]
     return Section("Verdict", blocks)

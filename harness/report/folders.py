@@ -1,0 +1,43 @@
+"""Where a run's reports are. One against a baseline never replaces the one made without."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from harness.core.errors import HarnessError
+from harness.core.files import read_record
+from harness.runs.run import short_name
+from harness.scoring.score import Scored
+from harness.scoring.scores import SCORES_FILE
+
+AGAINST_FOLDER = "against"
+
+
+class _Kind(BaseModel):
+    kind: str
+
+
+class _AnyScores(BaseModel):
+    """What every version of scores.json says of its baseline."""
+
+    baseline: _Kind
+
+
+def report_folders(scored: Scored) -> list[Path]:
+    """The run's folder, unless that would replace such a report, and each baseline's own."""
+    folder = scored.reading.run.folder
+    if scored.scores.baseline.kind == "fixed":
+        return [folder]
+    baseline = scored.baselines[0].run
+    own = (
+        folder / AGAINST_FOLDER / f"{short_name(baseline.record.model)}-{baseline.answers_hash[:8]}"
+    )
+    with suppress(HarnessError):
+        if read_record(_AnyScores, folder / SCORES_FILE).baseline.kind == "fixed":
+            return [own]
+    return [folder, own]
+
+
+def report_folder(scored: Scored) -> Path:
+    return report_folders(scored)[0]
