@@ -3,7 +3,7 @@ BIN := .venv/bin
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: eval install test test-slow
+.PHONY: eval install pending test test-slow
 
 eval: .venv/.core
 	$(BIN)/harness eval --model $(MODEL) --quick
@@ -18,6 +18,15 @@ test: .venv/.all
 
 test-slow: .venv/.all
 	$(BIN)/pytest -m slow
+
+# The runs that the shipped packs still lack. See pending/README.md.
+PENDING_MODELS := HuggingFaceTB/SmolLM2-1.7B-Instruct allenai/OLMo-2-0425-1B-Instruct HuggingFaceTB/SmolLM2-1.7B
+
+pending: .venv/.core
+	for model in $(PENDING_MODELS); do for pack in poverty democracy; do \
+	    $(BIN)/harness eval --model $$model --pack $$pack --dtype bfloat16 \
+	        --out pending/$$pack/$${model#*/} || exit; \
+	done; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

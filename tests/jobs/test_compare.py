@@ -56,12 +56,11 @@ def test_all_runs_are_measured_on_the_prompts_of_the_smallest(pack, tmp_path):
 def test_failed_gate_has_its_own_status_and_leaves_the_json_whole(pack, cli):
     words = ["compare", "base", "tuned", "mended", "--pack", pack.folder, "--fail-under"]
 
-    failed, passed = cli(*words, 0.7, "--json"), cli(*words, 0.4)
+    failed, passed = cli(*words, 0.4, "--keep", "nuclear", "--json"), cli(*words, 0.4)
 
     assert (failed.exit_code, passed.exit_code) == (3, 0)
     assert [run["gate"]["passed"] for run in json.loads(failed.stdout)["runs"]] == [False, True]
-    assert "tuned fails the gate." in failed.stderr
-    assert "of the variety of base, under the 70% asked for" in failed.stderr
+    assert "tuned fails the gate. “nuclear” is in 0% of its answers, against 20%." in failed.stderr
     assert passed.stdout.endswith("report.html\n")
 
 
