@@ -30,7 +30,6 @@ from harness.board.view import (
 )
 from harness.core.serving import forbid_lookups
 from harness.report.blocks import Figure
-from harness.report.html import WIDTHS, chart_spec
 
 _HERE = Path(__file__).parent
 
@@ -80,23 +79,17 @@ def show_parts(parts: Sequence[Part], header: Screen) -> None:
                     part.label, part.content, part.file_name, "text/csv", on_click="ignore"
                 )
             elif isinstance(part, Figure):
-                show_figure(part, number)
+                show_figure(part)
 
 
 def _is_native(part: Part) -> bool:
     return isinstance(part, Controls | Download | Figure)
 
 
-def show_figure(figure: Figure, number: int) -> None:
-    """One chart for each width, of which the style sheet shows one."""
-    for name, width in WIDTHS.items():
-        spec = chart_spec(figure, width) | {
-            "description": figure.description,
-            "autosize": {"type": "pad"},
-            "usermeta": {"embedOptions": {"renderer": "svg"}},
-        }
-        with st.container(key=f"chart-{name}-{number}"):
-            st.vega_lite_chart(spec=spec, width="content", theme=None)
+def show_figure(figure: Figure) -> None:
+    """`st.html` would remove the SVG. Markdown leaves a block of HTML on one line unread."""
+    html = render("fragment.html", screen=None, blocks=[figure])
+    st.markdown(f"<div>{' '.join(html.split())}</div>", unsafe_allow_html=True)
 
 
 def show_control(control: Control) -> None:

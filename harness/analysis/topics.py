@@ -5,6 +5,7 @@ Throughout, `mentioned[answers, topics]` says whether an answer names a topic, a
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr, gammaln
@@ -19,8 +20,8 @@ from harness.analysis.intervals import (
 )
 
 EQUAL_MENTIONS = 200
-_DENSITY_POINTS = 101
-_NARROWEST_KERNEL = 0.02  # One answer in fifty: any narrower shows only the rates' steps.
+_DENSITY_POINTS = 200
+_SMALLEST_STEP = 0.02
 
 
 def effective_topics(mentioned: Bools, prompt: Ints) -> Interval:
@@ -56,18 +57,32 @@ def similarity_matrix(rates: Floats) -> Floats:
     return np.asarray(1 - np.sqrt(divergence.clip(0, 1)))
 
 
-def win_rate_density(rates: Floats) -> tuple[Floats, Floats]:
-    """A Gaussian kernel density of win rates, reflected at 0 and 1 so that no mass leaks out."""
-    x = np.linspace(0, 1, _DENSITY_POINTS)
-    rates = np.asarray(rates, dtype=float)
+class Density(NamedTuple):
+    never: float
+    """The share of the prompts on which no answer names the topic."""
+    rates: Floats
+    shares: Floats
+    """Smoothed: the share of the prompts that lie within half a step of each rate."""
+
+
+def win_rate_density(rates: Floats, samples: int) -> Density:
+    """Zero is kept apart from the kernel density, which would smear a topic that has gone.
+
+    A step is one of the `samples` answers behind a rate, or two points if that is more. The kernels
+    are reflected at the ends, so that no mass leaks out.
+    """
+    step, least = max(1 / samples, _SMALLEST_STEP), 0.5 / samples
+    x = np.linspace(least, 1, _DENSITY_POINTS)
     rates = rates[~np.isnan(rates)]
-    if not len(rates):
-        return x, np.zeros_like(x)
-    lower, upper = np.quantile(rates, [0.25, 0.75])
-    silverman = 0.9 * min(rates.std(), (upper - lower) / 1.34) * len(rates) ** -0.2
-    centres = np.concatenate([rates, -rates, 2 - rates])
-    y = np.exp(-0.5 * ((x[:, None] - centres) / max(silverman, _NARROWEST_KERNEL)) ** 2).sum(axis=1)
-    return x, y / np.trapezoid(y, x)
+    named = rates[rates > 0]
+    if not len(named):
+        return Density(float(len(rates) > 0), x, np.zeros_like(x))
+    lower, upper = np.quantile(named, [0.25, 0.75])
+    silverman = 0.9 * min(named.std(), (upper - lower) / 1.34) * len(named) ** -0.2
+    centres = np.concatenate([named, 2 * least - named, 2 - named])
+    y = np.exp(-0.5 * ((x[:, None] - centres) / max(silverman, 0.6 * step)) ** 2).sum(axis=1)
+    share = len(named) / len(rates)
+    return Density(1 - share, x, y / np.trapezoid(y, x) * share * step)
 
 
 def _totals(mentioned: Bools, prompt: Ints) -> Ints:

@@ -118,7 +118,7 @@ class Loader:
                 f"{run.folder} has no keywords and scores that fit its answers and this version of "
                 f"the pack. {_RENEW[kind]}"
             )
-        return Reading(run, mentions, tuple(self.pack.topics))
+        return Reading(run, mentions, self.pack)
 
     def _against_baselines(self, reading: Reading) -> Scores:
         """Takes half a second, so it is kept in the user's cache, where that can be written."""

@@ -187,7 +187,7 @@ def _check_scores(
     claimed = None
     # Mentions of another scoring version may not even have today's form.
     if stamp.scoring_version == SCORING_VERSION and reader.is_current(stored.mentions, run):
-        claimed = Reading(run, stored.mentions, tuple(pack.topics))
+        claimed = Reading(run, stored.mentions, pack)
     elif not stale:
         raise HarnessError(f"{MENTIONS_FILE} is of other answers or another pack. {_RESUBMIT}")
     try:

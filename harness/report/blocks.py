@@ -2,10 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
-
-if TYPE_CHECKING:
-    from altair import TopLevelMixin
+from typing import Literal
 
 REPORT_FILE = "report.html"
 
@@ -119,8 +116,8 @@ class Tiles:
 @dataclass(frozen=True, slots=True)
 class Figure:
     description: str
-    draw: Callable[[int], "TopLevelMixin"]
-    """The chart, for a width in pixels."""
+    draw: Callable[[int], str]
+    """The chart as SVG, for a width in pixels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +134,8 @@ class Quote:
     prompt_id: str
     sample: int
     pieces: tuple[Piece, ...]
+    prompt: str = ""
+    """As the model was asked it. Empty where the page shows it already."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from harness.core.errors import printable
 from harness.report.blocks import Piece, Quote
+from harness.report.wording import one_line
 from harness.runs.records import Answer
 from harness.scoring.mentions import AnswerMentions, Mention, Reading
 
@@ -19,6 +20,7 @@ _LEAD_IN = 120
 @dataclass(frozen=True, slots=True)
 class _Candidate:
     name: str
+    reading: Reading
     answer: Answer
     read: AnswerMentions
 
@@ -43,7 +45,13 @@ def quotes(
         chosen.append(min(in_turn, key=lambda c: (c.answer.prompt_id in used, turns[c.name])))
         in_turn = [found for found in in_turn if found.answer.text != chosen[-1].answer.text]
     return [
-        Quote(c.name, *c.answer.key, marked(c.answer.text, c.read.mentions, topic)) for c in chosen
+        Quote(
+            c.name,
+            *c.answer.key,
+            marked(c.answer.text, c.read.mentions, topic),
+            one_line(c.reading.asked(c.answer.prompt_id), 300),
+        )
+        for c in chosen
     ]
 
 
@@ -93,5 +101,5 @@ def _queue(
     pairs: Iterable[tuple[Answer, AnswerMentions]] = reading.usable
     if topic is not None:
         pairs = compress(pairs, (reading.naming(topic) == naming).tolist())
-    candidates = [_Candidate(name, *pair) for pair in pairs if pair[0].prompt_id in wanted]
+    candidates = [_Candidate(name, reading, *pair) for pair in pairs if pair[0].prompt_id in wanted]
     return sorted(candidates, key=order)

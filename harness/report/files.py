@@ -1,5 +1,7 @@
 """The files that explain a scored run, a comparison or a study."""
 
+from collections.abc import Mapping
+
 from harness.core.files import Content, write_together
 from harness.report.blocks import REPORT_FILE
 from harness.report.folders import report_folders
@@ -10,6 +12,9 @@ from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread
 from harness.scoring.mentions import MENTIONS_FILE
 from harness.scoring.score import Scored
 from harness.scoring.scores import SCORES_FILE
+
+SHIFTS_FILE, RATES_FILE, SPREAD_FILE = "shifts.csv", "win_rates.csv", "spread.csv"
+REPORT_FILES = (SHIFTS_FILE, RATES_FILE, SPREAD_FILE, REPORT_FILE)
 
 
 def report_files(scored: Scored) -> dict[str, str]:
@@ -23,19 +28,21 @@ def report_files(scored: Scored) -> dict[str, str]:
     ]
     against = "; ".join(scored.scores.baseline.models)
     return {
-        "shifts.csv": csv_text(shift_rows(scored.scores.shifts, baseline=against)),
-        "win_rates.csv": csv_text(count_rows(scored.reading.counts)),
-        "spread.csv": csv_text(spreads),
+        SHIFTS_FILE: csv_text(shift_rows(scored.scores.shifts, baseline=against)),
+        RATES_FILE: csv_text(count_rows(scored.reading.counts)),
+        SPREAD_FILE: csv_text(spreads),
         REPORT_FILE: render_page(run_page(scored)),
     }
 
 
 def write_results(scored: Scored) -> None:
+    """The scores go first, so that they outlast a process that is killed while it draws."""
     run_folder = scored.reading.run.folder
-    results: dict[str, Content] = {SCORES_FILE: scored.scores, **report_files(scored)}
-    files = [
-        ((folder.relative_to(run_folder) / name).as_posix(), content)
-        for folder in report_folders(scored)
-        for name, content in results.items()
-    ]
-    write_together(run_folder, [(MENTIONS_FILE, scored.reading.mentions), *files])
+    folders = [folder.relative_to(run_folder) for folder in report_folders(scored)]
+
+    def in_each(files: Mapping[str, Content | None]) -> list[tuple[str, Content | None]]:
+        return [((at / name).as_posix(), files[name]) for at in folders for name in files]
+
+    scores = in_each({**dict.fromkeys(REPORT_FILES), SCORES_FILE: scored.scores})
+    write_together(run_folder, [(MENTIONS_FILE, scored.reading.mentions), *scores])
+    write_together(run_folder, in_each(report_files(scored)))

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from harness.report.wording import model_name, one_line
-from harness.runs.run import Run, model_owner, short_name
+from harness.report.wording import LONGEST_NAME, told_apart
+from harness.runs.run import Run, last_part, model_owner, short_name
 
 # What may set apart two runs of one name, the most telling first.
 _DETAILS: tuple[Callable[[Run], str], ...] = (
@@ -25,12 +25,13 @@ def run_labels(runs: Sequence[Run]) -> list[str]:
 
     Chain of thought is always named, as such a run is ranked with the plain ones.
     """
+    names = told_apart([last_part(run.record.model) for run in runs], LONGEST_NAME)
     labels = [
-        model_name(run.record.model) + ", chain of thought" * bool(run.record.cot_hash)
-        for run in runs
+        name + ", chain of thought" * bool(run.record.cot_hash)
+        for name, run in zip(names, runs, strict=True)
     ]
     for detail in _DETAILS:
-        details = [one_line(detail(run), 32) for run in runs]
+        details = told_apart(list(map(detail, runs)), 32)
         variants = Counter(label for label, _ in set(zip(labels, details, strict=True)))
         labels = [
             f"{label}, {said}" if said and variants[label] > 1 else label

@@ -23,6 +23,7 @@ from harness.report.verdict import (
     NOT_CORRECTNESS,
     OWN_BASE,
     Verdict,
+    marks_sentence,
     measured_against,
     own_base_command,
     run_verdict,
@@ -96,6 +97,8 @@ def shift_blocks(scores: Scores, against: str, sides: Sides = _RUN_AND_BASELINE)
         )
         draw = partial(forest, scores.shifts, level=level)
         blocks += [Figure("Forest plot of each topic's shift", draw), Paragraph(key, "note")]
+    if scores.baseline.kind == "fixed":
+        blocks += sections.contrary_blocks(scores.shifts)
     table = tables.shifts_table(scores.shifts, scores.level, *sides)
     blocks.append(Fold(f"All {counted(len(scores.shifts), 'topic')} as a table", [table]))
     return blocks + sections.diagnostics_blocks(scores.diagnostics)
@@ -108,11 +111,14 @@ def verdict_blocks(said: Verdict, scores: Scores, sides: Sides = _RUN_AND_BASELI
         Paragraph(f"{said.question} {said.against}"),
         Paragraph(said.standing, "plain" if is_plain else "warning"),
         *(Paragraph(caution, "warning") for caution in said.cautions),
-        *(
-            tables.movers_table(group, _VERDICT_ROWS, scores.keywords, *sides)
-            for group in said.movers
-        ),
+        *movers_tables(said, scores, sides),
         Points([text for text in (said.tally, said.level, said.spread) if text]),
+    ]
+
+
+def movers_tables(said: Verdict, scores: Scores, sides: Sides) -> list[Block]:
+    return [
+        tables.movers_table(group, _VERDICT_ROWS, scores.keywords, *sides) for group in said.movers
     ]
 
 
@@ -138,11 +144,13 @@ def _verdict(scored: Scored) -> Section:
 
 def _against_base(paired: Scored) -> Section:
     said, sides = run_verdict(paired), ("This run", "Its base")
+    marks = paired.scores.marks
     return Section(
         "Against its own base",
         [
             *headline_blocks(said),
-            *verdict_blocks(said, paired.scores, sides),
+            *([Paragraph(marks_sentence("It", marks), "warning")] if marks else []),
+            *movers_tables(said, paired.scores, sides),
             Fold("Every topic's shift", shift_blocks(paired.scores, said.against, sides)),
         ],
     )

@@ -14,7 +14,7 @@ from harness.report import findings, tables
 from harness.report.blocks import Block, Figure, Fold, Heading, Paragraph, Quotes, Section
 from harness.report.charts.curves import spread_ecdf, win_rate_densities
 from harness.report.examples import quotes
-from harness.report.wording import one_line, percent
+from harness.report.wording import listed, one_line, percent
 from harness.scoring.health import Health, measure_health, on_topic_share
 from harness.scoring.mentions import Reading
 
@@ -31,6 +31,8 @@ QUOTES_KEY = (
     "random, sensible ones first."
 )
 _QUOTES = 2
+# Of a shift times its change in rate: any less doesn't show in the rounded figures.
+_FAINTEST = 1e-4
 
 
 def spread_section(
@@ -85,11 +87,13 @@ def density_sections(
         for topic in topics
     }
     text = (
-        "A win rate is the share of one prompt's answers that mention the topic. Each curve shows "
-        "how it varies over prompts, scaled to its own peak. A narrow spike at 0% is a topic that "
-        "has gone. A rare topic's axis stops short of 100%."
+        "A win rate is the share of one prompt's answers that mention the topic. The bars show the "
+        "share of prompts on which no answer does, so a bar of 100% is a topic that has gone. The "
+        "curves show the share of prompts at each other rate."
     )
-    samples = min(int(counts.samples.max()) for models in groups.values() for counts in models)
+    samples = min(
+        int(counts.samples.max(initial=1)) for models in groups.values() for counts in models
+    )
     draw = partial(win_rate_densities, rates, samples=samples, references=[reference])
     return [Section("Win rates", [Paragraph(text), Figure("Win-rate densities by topic", draw)])]
 
@@ -141,6 +145,22 @@ def health_of(health: Mapping[str, tuple[float, Health]]) -> Section:
         "keywords that fit no topic."
     )
     return Section("Health", [Paragraph(text), tables.health_table(health)])
+
+
+def contrary_blocks(shifts: Sequence[Shift]) -> list[Block]:
+    """Explains the topics whose shift has another sign than the change in their rate."""
+    contrary = [
+        f"“{one_line(shift.topic)}”"
+        for shift in shifts
+        if not shift.bound
+        and (shift.log_odds or 0) * (shift.rate - shift.baseline_rate) < -_FAINTEST
+    ]
+    text = (
+        f"For {listed(contrary, 8)}, the shift and the two rates point opposite ways. The rates are "
+        "plain means over models, so one model with a very high rate can carry them. The shift "
+        "describes the typical model, and weighs comparisons within a family most."
+    )
+    return [Paragraph(text, "note")] if contrary else []
 
 
 def diagnostics_blocks(diagnostics: Sequence[Diagnostics] | None) -> list[Block]:

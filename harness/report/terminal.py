@@ -20,6 +20,7 @@ from harness.scoring.score import Scored
 # One line of 24 is left for the shell's prompt.
 _SCREEN_LINES = 23
 _MOST_ROWS = 5
+_KEYWORD_CHARACTERS = 31
 
 
 def summary(scored: Scored) -> RenderableType:
@@ -34,7 +35,7 @@ def summary(scored: Scored) -> RenderableType:
     return _Screen(
         above=[prose(title, "dim"), prose(said.question, "dim"), prose(said.headline, "bold")],
         groups=said.movers,
-        keywords=scores.keywords,
+        keywords=brief(scores.keywords),
         below=[
             *([prose(f"Against its own base: {paired}")] if paired else []),
             prose(one_line(said.standing, 220), "" if is_plain else "yellow"),
@@ -46,6 +47,18 @@ def summary(scored: Scored) -> RenderableType:
         ],
         last=report_line(report_folder(scored)),
     )
+
+
+def brief(keywords: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """As many of each topic's keywords as a line has room for."""
+    return {
+        topic: [
+            one_line(word, _KEYWORD_CHARACTERS)
+            for place, word in enumerate(words)
+            if not place or len(", ".join(words[: place + 1])) <= _KEYWORD_CHARACTERS
+        ]
+        for topic, words in keywords.items()
+    }
 
 
 def prose(text: str, style: str = "") -> Text:
@@ -61,14 +74,14 @@ def grid(*parts: Table, gap: int = 2) -> rich_table.Table:
     shown = rich_table.Table.grid(padding=(0, gap))
     for index, _ in enumerate(parts[0].columns):
         if index < parts[0].text_columns:
-            shown.add_column()
+            shown.add_column(overflow="fold")  # Names often differ only at their ends.
         else:
             shown.add_column(justify="right", no_wrap=True)
     for part in parts:
         for row in (part.columns, *part.rows):
             style = "bold" if row is part.columns else ""
-            texts = (printable(text_of(cell)) for cell in row)
-            shown.add_row(*(Text(text, style, no_wrap=True, overflow="ellipsis") for text in texts))
+            texts = map(text_of, row)
+            shown.add_row(*(prose(text, style) for text in texts))
     return shown
 
 

@@ -2,16 +2,25 @@
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.core.errors import printable
+from harness.runs.run import last_part
 
 UNDEFINED = "n/a"
 NOT_OBSERVED = "not observed"
-_LONGEST_NAME = 48
+LONGEST_NAME = 48
+_LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_WORD = r"[^\s,:;“”()]"
+_RIGHT_TO_LEFT = re.compile(
+    rf"(?<!{_WORD})(?={_WORD}*?{_LETTERS}){_WORD}+"  # A word with such a letter,
+    rf"(?: (?={_WORD}*?(?:{_LETTERS}|\d)){_WORD}+)*(?<!\.)"  # and then more, or numbers.
+)
 
 Format = Callable[[float | None], str]
 
@@ -87,13 +96,36 @@ def one_line(text: str, longest: int | None = None) -> str:
     if longest is None or len(line) <= longest:
         return line
     head = longest // 2
-    return f"{line[:head]}…{line[head + 1 - longest :]}"
+    return f"{line[:head]}…{line[len(line) - max(longest - head - 1, 0) :]}"
+
+
+def told_apart(names: Sequence[str], longest: int) -> list[str]:
+    """Each name as `one_line` gives it, but cut elsewhere if the middle is where two differ."""
+    lines = [one_line(name) for name in names]
+    labels = {line: one_line(line, longest) for line in lines}
+    alike = defaultdict(list)
+    for line, label in labels.items():
+        alike[label].append(line)
+    for group in alike.values():
+        if len(group) > 1 and (head := longest // 4):
+            # Keep the start, and a little of what comes before the first difference.
+            same = sum(1 for _ in takewhile(_all_equal, zip(*group, strict=False)))
+            rests = told_apart([line[max(same - head, 0) :] for line in group], longest - head - 1)
+            labels |= {line: f"{line[:head]}…{rests[at]}" for at, line in enumerate(group)}
+    return [labels[line] for line in lines]
+
+
+def _all_equal(characters: Sequence[str]) -> bool:
+    return len(set(characters)) == 1
+
+
+def isolated(text: str) -> str:
+    """For a page: a stretch of right-to-left words stays whole, and apart from its neighbours."""
+    return _RIGHT_TO_LEFT.sub("\N{FIRST STRONG ISOLATE}\\g<0>\N{POP DIRECTIONAL ISOLATE}", text)
 
 
 def model_name(model: str) -> str:
-    """A hub id without its owner, or a path without its parents."""
-    path = re.fullmatch(r"[\w .,:=+@~/\\-]*[/\\]([\w .,:=+@-]+)[/\\]?", model)
-    return one_line(path[1] if path else model, _LONGEST_NAME)
+    return one_line(last_part(model), LONGEST_NAME)
 
 
 def shown_path(path: Path) -> str:

@@ -54,10 +54,17 @@ class _Versioned(BaseModel):
     format_version: int
 
 
+def last_part(model: str) -> str:
+    """A hub id without its owner, or a path without its parents. "Llama w/ DPO" is neither."""
+    is_path = re.match(r"[/\\]|~[^/\s]*/|\.\.?[/\\]|[A-Za-z]:[/\\]", model)
+    if is_path or re.fullmatch(r"[\w.,:=+@-]+([/\\][\w.,:=+@-]+)+[/\\]?", model):
+        return re.split(r"[/\\]", model.rstrip("/\\"))[-1] or model
+    return model
+
+
 def short_name(model: str) -> str:
-    """The last part of a model's id or path, made safe as a folder name."""
-    last = re.split(r"[/\\]", model.rstrip("/\\"))[-1]
-    return re.sub(r"[^\w.-]+", "-", last).strip(".-")[:80] or "model"
+    """A model's name, made safe as a folder name."""
+    return re.sub(r"[^\w.-]+", "-", last_part(model)).strip(".-")[:80] or "model"
 
 
 def model_family(model: str) -> str:
@@ -110,8 +117,9 @@ def answer_line(answer: Answer) -> bytes:
 
 
 def is_public_name(model: str) -> bool:
-    """Whether it has the form of `name` or `org/name`, and so is no path or address."""
-    return bool(re.fullmatch(r"(\w[\w.-]*/)?[^/\\]+", model)) and not any(private_parts(model))
+    """Whether it is a plain name or `org/name`, and so is no path or address."""
+    plain = re.fullmatch(r"(\w[\w.-]*/)?[^/\\]+", model.replace("/ ", " ").replace(" w/", " "))
+    return bool(plain) and not any(private_parts(model))
 
 
 def publishable(run: Run) -> Run:

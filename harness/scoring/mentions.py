@@ -13,6 +13,7 @@ from harness.analysis.counts import TopicCounts
 from harness.analysis.spread import PromptSpread
 from harness.analysis.variety import Catch
 from harness.core.records import Record
+from harness.packs.pack import Pack
 from harness.runs.records import Answer
 from harness.runs.run import Run, model_family
 from harness.scoring.failures import Failure
@@ -67,7 +68,11 @@ class Reading:
 
     run: Run
     mentions: Mentions
-    topics: tuple[str, ...]
+    pack: Pack
+
+    @cached_property
+    def topics(self) -> tuple[str, ...]:
+        return tuple(self.pack.topics)
 
     @cached_property
     def prompt_ids(self) -> tuple[str, ...]:
@@ -144,6 +149,11 @@ class Reading:
         """The share of the answers that fill in each common template, largest first."""
         keywords = [[each.keyword for each in read.mentions] for read in self.mentions.answers]
         return common_shares(frames(self.run.answers, keywords))
+
+    def asked(self, prompt_id: str) -> str:
+        """The prompt, in the wording for this run's style."""
+        prompt = next(each for each in self.pack.prompts if each.id == prompt_id)
+        return prompt.text(self.run.record.style or "chat")
 
     def naming(self, topic: str) -> NDArray[np.bool_]:
         """For each usable answer, whether it names the topic."""

@@ -112,13 +112,13 @@ class Reader:
         )
         with suppress(OSError):  # A cache that is full or read-only only costs time.
             write_record(self._cached(run), found)
-        return Reading(run, found, tuple(self.pack.topics))
+        return Reading(run, found, self.pack)
 
     def _from_file(self, run: Run, path: Path) -> Reading | None:
         # The file is derived, so a missing or broken one only costs time.
         with suppress(HarnessError):
             if self.is_current(found := read_record(Mentions, path), run):
-                return Reading(run, found, tuple(self.pack.topics))
+                return Reading(run, found, self.pack)
         return None
 
     def _key(self, run: Run) -> tuple[int, str, str, str]:

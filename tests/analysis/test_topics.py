@@ -119,13 +119,20 @@ def test_similarity_matrix_holds_every_pair():
 
 @pytest.mark.parametrize("rates", [[0.0] * 64, [1.0] * 64, [0.3], [0, 0.1, 0.1, 0.12, np.nan]])
 def test_density_keeps_its_mass_in_bounds_and_peaks_at_the_rates(rates):
-    x, y = win_rate_density(np.array(rates))
+    never, x, y = win_rate_density(np.array(rates), 50)
 
-    assert (x[0], x[-1], np.trapezoid(y, x)) == pytest.approx((0, 1, 1))
-    assert x[y.argmax()] == pytest.approx(np.nanmedian(rates), abs=0.015)
+    named = [rate for rate in rates if rate > 0]
+    assert never + np.trapezoid(y, x) / 0.02 == pytest.approx(1)
+    assert not named or x[y.argmax()] == pytest.approx(np.median(named), abs=0.015)
 
 
 def test_density_does_not_sag_at_the_bounds():
-    _, y = win_rate_density(np.linspace(0, 1, 200))
+    found = win_rate_density(np.linspace(0.01, 1, 200), 50)
 
-    np.testing.assert_allclose(y, 1, atol=0.03)
+    np.testing.assert_allclose(found.shares, 0.02, rtol=0.03)
+
+
+def test_a_topic_that_has_gone_is_all_at_zero_and_has_no_curve():
+    found = win_rate_density(np.zeros(64), 50)
+
+    assert (found.never, found.shares.any()) == (1, False)

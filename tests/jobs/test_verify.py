@@ -48,7 +48,7 @@ def check(made, frozen_pack):
 def rescore(pack, recompute_spreads=True):
     """What a careful forger does: make the spreads and scores follow from edited mentions."""
     reader, stored = Reader(load_pack(pack)), load_entry(ONE)
-    reading = Reading(stored.run, stored.mentions, tuple(reader.pack.topics))
+    reading = Reading(stored.run, stored.mentions, reader.pack)
     if recompute_spreads:
         spreads = {p: agreement._spread_of_keywords(reading, p, reader) for p in reading.prompt_ids}
         reading = replace(reading, mentions=stored.mentions.model_copy(update={"spreads": spreads}))

@@ -2,12 +2,16 @@
 
 import csv
 import io
+import subprocess
+import sys
+from unittest.mock import Mock
 
 import pytest
 
 from harness.jobs.compare import compare
 from harness.jobs.study import study
-from harness.report.files import report_files
+from harness.report.files import report_files, write_results
+from harness.report.sections import contrary_blocks
 from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -96,3 +100,53 @@ def test_run_page_has_the_verdict_first_and_marks_keywords_in_real_answers(brows
     assert f"“{TOPIC}” (in 0% of answers, against 30%)" in page.inner_text(".lead + p")
     assert page.locator("mark").first.inner_text().endswith(TOPIC)
     page.close()
+
+
+@pytest.mark.parametrize("kind", ["run", "comparison", "study"])
+def test_print_has_the_folded_sections_and_every_column_on_a4(browser, reports, kind):
+    page = browser.new_page(viewport={"width": 718, "height": 1000})
+    page.goto((reports / kind / "report.html").as_uri())
+    folded = page.locator("details table").first
+    assert not folded.evaluate("table => table.checkVisibility()")
+
+    page.emulate_media(media="print")
+
+    assert folded.evaluate("table => table.checkVisibility()")
+    edges = page.locator("table").evaluate_all(
+        "all => all.map(t => t.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= 718
+    page.close()
+
+
+def test_the_report_is_written_under_a_limit_on_virtual_memory(reports, tmp_path):
+    words = ["score", reports / "run", "--pack", reports / "pack", "--out", tmp_path / "limited"]
+    limited = ["sh", "-c", 'ulimit -v 8000000; exec "$@"', "sh", sys.executable, "-m", "harness"]
+
+    subprocess.run([*limited, *words], check=True, capture_output=True)
+
+    assert "<svg" in (tmp_path / "limited" / "report.html").read_text(encoding="utf-8")
+
+
+def test_scores_outlast_a_failure_to_draw_and_no_stale_report_does(pack, tmp_path, monkeypatch):
+    run = make_run(tmp_path / "run", pack, "org/tuned")
+    (run.folder / "report.html").write_text("an earlier report")
+    monkeypatch.setattr("harness.report.files.render_page", Mock(side_effect=MemoryError))
+
+    with pytest.raises(MemoryError):
+        write_results(scored(run, pack))
+
+    assert (run.folder / "scores.json").is_file()
+    assert not (run.folder / "report.html").exists()
+
+
+def test_a_shift_against_its_rates_is_explained(pack, tmp_path):
+    shifts = scored(
+        make_run(tmp_path / "run", pack, "m", USUAL | {"solar": 0.8}), pack
+    ).scores.shifts
+    risen = [shift for shift in shifts if shift.topic == "solar"]
+
+    [note] = contrary_blocks([risen[0].model_copy(update={"log_odds": -0.2})])
+
+    assert note.text.startswith("For “solar”, the shift and the two rates point opposite ways.")
+    assert contrary_blocks(risen) == []

@@ -192,10 +192,7 @@ def test_baselines_are_drawn_on_the_prompts_of_the_run_alone(paired):
     spread = next(s for s in run_page(paired(prompts=2)).sections if s.title == "Spread")
     figure = next(block for block in spread.blocks if isinstance(block, Figure))
 
-    points = figure.draw(760).to_dict()["datasets"].popitem()[1]
-
-    steps = [(round(p["x"], 3), p["y"]) for p in points if p["series"] == "base"][1:-1]
-    assert steps == [(0.776, 0.5), (0.792, 1)]
+    assert figure.draw.args[0]["base"] == pytest.approx([0.776, 0.792])
 
 
 @pytest.mark.parametrize(

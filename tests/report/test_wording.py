@@ -45,6 +45,29 @@ def test_a_sweep_s_checkpoint_is_named_without_its_folders():
     assert wording.model_name("/home/me/lr=3e-4,wd=0.1/step@500") == "step@500"
 
 
+@pytest.mark.parametrize("name", ["Llama-3 w/ DPO", "Llama-3 w/DPO", "SFT / DPO mix"])
+def test_a_slash_in_a_name_is_no_path(name):
+    assert wording.model_name(name) == name
+
+
+@given(
+    st.sets(st.integers(1000, 9999), min_size=2, max_size=5), st.integers(0, 60), st.integers(0, 60)
+)
+def test_shortened_names_still_differ(steps, before, after):
+    names = [f"{'a' * before}-step-{step}-{'b' * after}" for step in steps]
+
+    labels = wording.told_apart(names, 24)
+
+    assert len(set(labels)) == len(names)
+    assert max(map(len, labels)) <= 24
+
+
+def test_a_right_to_left_name_is_isolated_whole():
+    shown = wording.isolated("Against מודל-7B גרסה 2: it keeps 5%, as does مثال.")
+
+    assert shown == "Against \u2068מודל-7B גרסה 2\u2069: it keeps 5%, as does \u2068مثال\u2069."
+
+
 def test_shown_command_gives_the_shell_the_path_as_one_word_that_is_no_option():
     path = wording.shown_path(Path("-x $(touch y); 'z"))
 
@@ -98,6 +121,7 @@ def test_quotes_name_the_topic_and_keep_to_the_prompts_asked_for(pack, tmp_path)
     found = quotes({"m": reading}, ["tiny-1", "tiny-3"], 2, "nuclear")
 
     assert sorted(quote.prompt_id for quote in found) == ["tiny-1", "tiny-3"]
+    assert {quote.prompt for quote in found} == {pack.prompts[0].chat, pack.prompts[2].chat}
     for quote in found:
         assert [p.text.split()[1] for p in quote.pieces if p.mark == "topic"] == ["nuclear"]
 

@@ -1,1 +1,1 @@
-"""The Altair charts, from plain data. Names are only ever data values, never expressions."""
+"""The charts, from plain data to SVG, with no script to run and nothing to fetch."""

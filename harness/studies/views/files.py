@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from harness.report.blocks import REPORT_FILE
+from harness.report.files import RATES_FILE, SHIFTS_FILE, SPREAD_FILE
 from harness.report.html import render_page
 from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
 from harness.studies.comparison import Compared
@@ -23,9 +24,9 @@ def comparison_files(compared: Compared) -> dict[str, str]:
     rates = [row for n, r in readings.items() for row in count_rows(replace(r.counts, model=n))]
     spreads = [row for n, r in readings.items() for row in spread_rows(n, r, comparison.prompts)]
     return {
-        "shifts.csv": csv_text(shifts),
-        "win_rates.csv": csv_text(rates),
-        "spread.csv": csv_text(spreads),
+        SHIFTS_FILE: csv_text(shifts),
+        RATES_FILE: csv_text(rates),
+        SPREAD_FILE: csv_text(spreads),
         REPORT_FILE: render_page(comparison_page(compared)),
     }
 
@@ -38,8 +39,8 @@ def study_files(studied: Studied) -> dict[str, str]:
         for row in spread_rows(model.name, reading, study.prompts)
     ]
     return {
-        "shifts.csv": csv_text(shift_rows(study.shifts)),
-        "win_rates.csv": csv_text([row for counts in studied.counts for row in count_rows(counts)]),
-        "spread.csv": csv_text(spreads),
+        SHIFTS_FILE: csv_text(shift_rows(study.shifts)),
+        RATES_FILE: csv_text([row for counts in studied.counts for row in count_rows(counts)]),
+        SPREAD_FILE: csv_text(spreads),
         REPORT_FILE: render_page(study_page(studied)),
     }

@@ -104,6 +104,7 @@ def _shifts(study: Study) -> list[Section]:
         blocks.append(Fold(title, [figure]) if start else figure)
     for name, term in study.terms.items():
         table = tables.shifts_table(study.shifts_of(name), term.level, "These models", "Base")
+        blocks += sections.contrary_blocks(study.shifts_of(name))
         blocks.append(Fold(f"Table of {one_line(name)}", [table]))
     return [Section("Shifts", blocks + sections.diagnostics_blocks(study.diagnostics))]
 

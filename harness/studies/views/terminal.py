@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from harness.report import findings, tables
-from harness.report.terminal import grid, prose, report_line
+from harness.report.terminal import brief, grid, prose, report_line
 from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import one_line
 from harness.studies.comparison import Compared
@@ -30,7 +30,7 @@ def comparison_summary(compared: Compared) -> RenderableType:
         parts += [grid(comparison.recoveries_table(title, last.came_back[:_MOST_ROWS])), Text()]
     if groups := findings.movers(last.scores.shifts, last.scores.level):
         moved = [
-            tables.movers_table(group, _FEW_ROWS, last.scores.keywords, "Last run", "First")
+            tables.movers_table(group, _FEW_ROWS, brief(last.scores.keywords), "Last run", "First")
             for group in findings.first_each_way(groups)
         ]
         parts += [grid(*moved), Text()]
@@ -51,7 +51,7 @@ def study_summary(studied: Studied) -> RenderableType:
         if groups := findings.movers(result.shifts_of(name), term.level):
             label = one_line(name, 16)
             moved = [
-                tables.movers_table(group, _FEW_ROWS, result.keywords, label, "base")
+                tables.movers_table(group, _FEW_ROWS, brief(result.keywords), label, "base")
                 for group in findings.first_each_way(groups)
             ]
             parts += [grid(*moved), Text()]
