@@ -98,11 +98,13 @@ def undisturbed(cli, command, tmp_path_factory):
 
 
 def check_whole(before, now, final):
-    """Each folder is as it was or as it will be, or else is a run that has gained answers."""
+    """Each folder is as it was or as it will be, or is a run that has gained answers or scores."""
     for folder in before.keys() | now.keys():
         was, has, will = (state.get(folder, {}) for state in (before, now, final))
         if has.get("pack.lock") != will.get("pack.lock"):  # A freeze counts once its lock is there.
             assert has.items() <= was.items() | will.items()
+        elif has not in (was, will) and "scores.json" in has:  # Its report is still to be drawn.
+            assert has.items() <= will.items() and "report.html" not in has
         elif has not in (was, will):
             assert has.keys() <= FIRST, folder
             assert has["run.json"] == will["run.json"]

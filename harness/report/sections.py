@@ -156,8 +156,8 @@ def contrary_blocks(shifts: Sequence[Shift]) -> list[Block]:
         and (shift.log_odds or 0) * (shift.rate - shift.baseline_rate) < -_FAINTEST
     ]
     text = (
-        f"For {listed(contrary, 8)}, the shift and the two rates point opposite ways. The rates are "
-        "plain means over models, so one model with a very high rate can carry them. The shift "
+        f"For {listed(contrary, 8)}, the shift and the two rates point opposite ways. The rates "
+        "are plain means over models, so one model with a very high rate can carry them. The shift "
         "describes the typical model, and weighs comparisons within a family most."
     )
     return [Paragraph(text, "note")] if contrary else []

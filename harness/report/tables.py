@@ -6,7 +6,7 @@ from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
 from harness.report import findings, wording
-from harness.report.blocks import Facts, Table, Tile, Tiles
+from harness.report.blocks import Facts, Link, Table, Tile, Tiles
 from harness.report.findings import Movers
 from harness.report.measures import MEASURES
 from harness.report.wording import contrast, estimate, one_line, percent, shift_size
@@ -43,13 +43,12 @@ def movers_table(
     title = f"{group.title} ({most} of {len(group.shifts)})" if more else group.title
     rows = [
         (
-            one_line(shift.topic),
-            keywords_text(keywords.get(shift.topic, ())),
+            Link(one_line(shift.topic), None, keywords_text(keywords.get(shift.topic, ()))),
             *contrast(shift.rate, shift.baseline_rate, percent, wording.fine_percent),
         )
         for shift in group.shifts[:most]
     ]
-    return Table((title, "Mostly said as" if keywords else "", ours, theirs), rows, 2)
+    return Table((title, ours, theirs), rows)
 
 
 def keywords_text(keywords: Sequence[str]) -> str:

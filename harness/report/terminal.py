@@ -10,7 +10,7 @@ from rich.text import Text
 
 from harness.core.errors import printable
 from harness.report import findings, tables
-from harness.report.blocks import REPORT_FILE, Table, text_of
+from harness.report.blocks import REPORT_FILE, Cell, Link, Table, text_of
 from harness.report.findings import Movers
 from harness.report.folders import report_folder
 from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
@@ -80,9 +80,15 @@ def grid(*parts: Table, gap: int = 2) -> rich_table.Table:
     for part in parts:
         for row in (part.columns, *part.rows):
             style = "bold" if row is part.columns else ""
-            texts = map(text_of, row)
-            shown.add_row(*(prose(text, style) for text in texts))
+            shown.add_row(*(_cell(cell, style) for cell in row))
     return shown
+
+
+def _cell(cell: Cell, style: str) -> Text:
+    text = prose(text_of(cell), style)
+    if isinstance(cell, Link) and cell.note:
+        text.append(printable(f" ({cell.note})"), "dim")
+    return text
 
 
 @dataclass(frozen=True, slots=True)

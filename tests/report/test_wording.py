@@ -63,9 +63,11 @@ def test_shortened_names_still_differ(steps, before, after):
 
 
 def test_a_right_to_left_name_is_isolated_whole():
-    shown = wording.isolated("Against מודל-7B גרסה 2: it keeps 5%, as does مثال.")
+    hebrew, arabic = "מודל-7B גרסה 2", "نموذج"
 
-    assert shown == "Against \u2068מודל-7B גרסה 2\u2069: it keeps 5%, as does \u2068مثال\u2069."
+    shown = wording.isolated(f"Against {hebrew}: it keeps 5%, as does {arabic}.")
+
+    assert shown == f"Against \u2068{hebrew}\u2069: it keeps 5%, as does \u2068{arabic}\u2069."
 
 
 def test_shown_command_gives_the_shell_the_path_as_one_word_that_is_no_option():
