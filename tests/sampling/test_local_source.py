@@ -2,29 +2,19 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
 
 from harness import HarnessError, Model, dry_run, in_memory
 from harness.collecting.models import find_source
-from harness.runs.records import Sampling
 from harness.sampling.local import hardware
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
 from harness.sampling.local.text import TextCodec
-from harness.sampling.protocol import Message, Request, answer_seed
+from harness.sampling.protocol import Request, answer_seed
 from harness.sampling.style import choose_style
+from tests.sampling.support import QUESTION, sample
 from tests.tiny import CHAT_TEMPLATE, make_model, make_tokenizer, save_model
-
-QUESTION = (Message("user", "What is the best way?"),)
-
-
-def sample(source, count=20, tokens=8, prompt="The best way is"):
-    source = find_source(str(source) if isinstance(source, Path) else source)
-    requests = [Request("p", n, prompt, answer_seed(0, "p", n), tokens) for n in range(count)]
-    with source.open(Sampling()) as session:
-        return sorted(session.sampler.sample(requests), key=lambda answer: answer.sample)
 
 
 @pytest.mark.parametrize(
@@ -131,29 +121,6 @@ def test_a_model_that_only_reasons_is_stopped_with_the_cause():
 
     with pytest.raises(HarnessError, match="all its tokens on reasoning"):
         sample(in_memory(model, tokenizer))
-
-
-def test_an_adapter_gives_the_answers_of_its_merged_model(tiny_model, tmp_path):
-    from peft import LoraConfig, get_peft_model
-    from transformers import AutoModelForCausalLM
-
-    base = AutoModelForCausalLM.from_pretrained(tiny_model)
-    adapted = get_peft_model(base, LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False))
-    adapted.save_pretrained(tmp_path / "adapter")
-    in_wrapper = sample(in_memory(adapted, make_tokenizer()))
-    merged = sample(in_memory(adapted.merge_and_unload(), make_tokenizer()))
-
-    assert sample(tmp_path / "adapter") == in_wrapper == merged != sample(tiny_model)
-
-
-@pytest.mark.parametrize("base", [None, "", "adapter", ["a list"]])
-def test_an_adapter_without_a_whole_base_model_is_refused(tiny_model, base):
-    shutil.copytree(tiny_model, ".", dirs_exist_ok=True)
-    Path("adapter").mkdir()
-    Path("adapter/adapter_config.json").write_text(json.dumps({"base_model_name_or_path": base}))
-
-    with pytest.raises(HarnessError, match="Set base_model_name_or_path"):
-        find_source("adapter")
 
 
 def test_each_state_of_a_models_adapters_is_a_run_of_its_own():

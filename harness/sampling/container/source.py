@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from harness.core.errors import HarnessError, require_extra
 from harness.runs.records import Origin, Sampling
 from harness.sampling.container.launch import Launch
+from harness.sampling.local.precision import with_dtype
 from harness.sampling.protocol import PromptText, Request, Session, Source
 from harness.sampling.remote.settings import EndpointSettings
 from harness.sampling.remote.source import as_sent, endpoint_source
@@ -25,8 +26,9 @@ class ContainerSource:
     @property
     def origin(self) -> Origin:
         """The weights and the kind of server. The port differs each time, and is no part of it."""
-        served = {"backend": self.launch.kind, "dtype": self.launch.dtype}
-        return self.unloaded.origin.model_copy(update=served)
+        origin = self.unloaded.origin
+        dtype = with_dtype(origin.dtype, self.launch.dtype)
+        return origin.model_copy(update={"backend": self.launch.kind, "dtype": dtype})
 
     @property
     def style_reason(self) -> str:

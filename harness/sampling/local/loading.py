@@ -10,14 +10,23 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
 from harness.core.errors import HarnessError
 from harness.core.hub import hub_or_cache, load_remedy
-from harness.sampling.local.checkpoint import Checkpoint
+from harness.core.randomness import own_randomness
+from harness.sampling.local.checkpoint import Checkpoint, spare_weights_remedy
+from harness.sampling.local.checks import check_vocabulary, check_weights, is_either, probe_logits
 from harness.sampling.local.hardware import is_out_of_memory
+from harness.sampling.local.precision import quantisation_explained, quantisation_method
+from harness.sampling.local.tensor_names import TORCH_WRAPPERS
 
 log = logging.getLogger(__name__)
+
+_VOCABULARY_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json", "vocab.json", "vocab.txt")
+_UNWRAPPED = {rf"(?<!\w){wrapper}\.": "" for wrapper in TORCH_WRAPPERS}
+# transformers would apply an adapter that lies in the folder, so it is sent to look elsewhere.
+_NO_ADAPTER = {"subfolder": "no-adapter"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +36,9 @@ class CheckpointLoader:
 
     def config(self) -> Any:
         config = self._load(AutoConfig, self.checkpoint.base or self.checkpoint)
-        causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or (
-            "AutoModelForCausalLM" in getattr(config, "auto_map", {})
-        )
         heads = config.architectures or [""]
         encoder = heads[0].endswith(("ForMaskedLM", "BertModel", "Classification"))
-        if not causal or encoder or config.is_encoder_decoder:
+        if _auto_class(config) is None or encoder or config.is_encoder_decoder:
             raise HarnessError(
                 f"{self.checkpoint.name} is a {heads[0] or config.model_type}, not a causal "
                 "language model. Name one that AutoModelForCausalLM loads."
@@ -40,13 +46,14 @@ class CheckpointLoader:
         return config
 
     def tokenizer(self) -> Any:
-        holder = self._holder_of("tokenizer_config.json")
-        tokenizer = self._load(AutoTokenizer, holder, mistral_format=False)
-        # With no vocabulary file, transformers builds an empty tokenizer rather than fail.
-        if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:
-            raise HarnessError(
-                f"{holder.name} has no tokenizer. Save it there with tokenizer.save_pretrained."
-            )
+        holder = self._holder_of("tokenizer_config.json", *_VOCABULARY_FILES)
+        tokenizer = self._tokenizer_of(holder)
+        # A template may lie apart from the tokenizer, or have been left behind with the base.
+        for checkpoint in filter(None, (self.checkpoint, self.checkpoint.base)):
+            own = tokenizer.chat_template if checkpoint is holder else None
+            if template := own or self._template_of(checkpoint):
+                tokenizer.chat_template = template
+                break
         return tokenizer
 
     def generation_stops(self) -> Any:
@@ -56,44 +63,91 @@ class CheckpointLoader:
         with self._explained():
             return json.loads(path.read_bytes()).get("eos_token_id") if path else None
 
-    def model(self, device: str, dtype: str, vocabulary: int) -> Any:
+    @own_randomness(seed=0)
+    def model(self, device: str, dtype: str, tokenizer: Any) -> Any:
+        if self.checkpoint.base is None:
+            model = self._whole_model(self.checkpoint, device, dtype)
+        elif self.checkpoint.has_spare_weights:
+            model = self._model_beside_weights(self.checkpoint.base, device, dtype, tokenizer)
+        else:
+            model = self._with_adapter(self._whole_model(self.checkpoint.base, device, dtype))
+        check_vocabulary(self.checkpoint.name, model, tokenizer)
+        return model
+
+    def _whole_model(self, checkpoint: Checkpoint, device: str, dtype: str) -> Any:
         # An earlier model's hooks form cycles, and its memory would count as taken.
         gc.collect()
         torch.cuda.empty_cache()
-        base = self.checkpoint.base
-        model, report = self._load(
-            AutoModelForCausalLM,
-            base or self.checkpoint,
-            dtype=dtype,
-            # "auto" spreads the layers evenly over every visible GPU.
-            device_map="auto" if device == "cuda" else device,
-            generation_config=transformers.GenerationConfig(),
-            output_loading_info=True,
-        )
-        if report["missing_keys"]:
-            raise HarnessError(
-                f"{self.checkpoint.name} lacks weights such as {min(report['missing_keys'])}, "
-                "which would be left random. Save the whole model again."
+        config = self._load(AutoConfig, checkpoint)
+        with quantisation_explained(checkpoint.name, config):
+            model, report = self._load(
+                _auto_class(config),
+                checkpoint,
+                dtype=dtype,
+                # "auto" spreads the layers evenly over every visible GPU.
+                device_map="auto" if device == "cuda" else device,
+                generation_config=transformers.GenerationConfig(),
+                key_mapping=_UNWRAPPED,
+                adapter_kwargs=_NO_ADAPTER,
+                output_loading_info=True,
             )
+        check_weights(checkpoint.name, model, report, quantised=bool(quantisation_method(config)))
         if device == "cuda" and {"cpu", "disk"} & {*getattr(model, "hf_device_map", {}).values()}:
             log.warning("The model doesn't fit on the GPUs, so sampling will be very slow.")
-        return self._with_adapter(model, vocabulary) if base else model
+        return model
 
-    def _with_adapter(self, model: Any, vocabulary: int) -> Any:
-        from peft import PeftModel
+    def _with_adapter(self, model: Any) -> Any:
+        from harness.sampling.local.adapter import with_adapter
 
-        if vocabulary > model.get_input_embeddings().num_embeddings:
-            model.resize_token_embeddings(vocabulary, mean_resizing=False)
         with self._explained(), hub_or_cache(self.checkpoint.name):
-            adapted = PeftModel.from_pretrained(
-                model, self.checkpoint.name, revision=self.checkpoint.revision
-            )
-        return adapted_model(adapted)
+            return with_adapter(model, self.checkpoint)
 
-    def _holder_of(self, filename: str) -> Checkpoint:
+    def _model_beside_weights(
+        self, base: Checkpoint, device: str, dtype: str, tokenizer: Any
+    ) -> Any:
+        """Base plus adapter is what was meant, if the spare weights are the base's or the sum."""
+        spare = probe_logits(self._whole_model(self.checkpoint, device, dtype), tokenizer)
+        model = self._whole_model(base, device, dtype)
+        before = probe_logits(model, tokenizer)
+        if not is_either(spare, before, probe_logits(self._with_adapter(model), tokenizer)):
+            raise HarnessError(
+                f"{self.checkpoint.name} holds an adapter for {base.name}, and also whole weights "
+                "that are neither that model nor the two merged. "
+                + spare_weights_remedy(self.checkpoint)
+            )
+        return model
+
+    def _tokenizer_of(self, holder: Checkpoint) -> Any:
+        missing = HarnessError(
+            f"{holder.name} has no tokenizer. Save the one that it was trained with into that "
+            "folder, with AutoTokenizer.from_pretrained(BASE).save_pretrained(FOLDER)."
+        )
+        try:
+            tokenizer = self._load(AutoTokenizer, holder, mistral_format=False)
+        except HarnessError as error:
+            if "trust-remote-code" in str(error) or any(map(holder.file, _VOCABULARY_FILES)):
+                raise
+            raise missing from error
+        # With no vocabulary file, transformers may build an empty tokenizer rather than fail.
+        if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:
+            raise missing
+        return tokenizer
+
+    def _template_of(self, checkpoint: Checkpoint) -> Any:
+        with self._explained():
+            if path := checkpoint.file("chat_template.jinja"):
+                return path.read_text(encoding="utf-8")
+            paths = map(checkpoint.file, ("tokenizer_config.json", "chat_template.json"))
+            settings = (json.loads(path.read_bytes()) for path in paths if path)
+            found = next(filter(None, (each.get("chat_template") for each in settings)), None)
+            if isinstance(found, list):
+                return {each["name"]: each["template"] for each in found}
+            return found
+
+    def _holder_of(self, *filenames: str) -> Checkpoint:
         """An adapter's own file wins over its base model's."""
         own = self.checkpoint
-        return own.base if own.base and not own.file(filename) else own
+        return own.base if own.base and not any(map(own.file, filenames)) else own
 
     def _load(self, auto_class: Any, checkpoint: Checkpoint, **options: Any) -> Any:
         with self._explained(), hub_or_cache(checkpoint.name):
@@ -109,6 +163,8 @@ class CheckpointLoader:
         name = self.checkpoint.name
         try:
             yield
+        except HarnessError:
+            raise
         except Exception as error:  # Each reader of a damaged file raises an error of its own.
             if "trust_remote_code" in str(error):
                 raise HarnessError(
@@ -127,13 +183,12 @@ class CheckpointLoader:
             ) from error
 
 
-def adapted_model(model: Any) -> Any:
-    """The transformers model inside a PEFT wrapper, with the adapter's layers still in it."""
-    if not hasattr(model, "active_peft_config"):
-        return model
-    if model.active_peft_config.is_prompt_learning:
-        raise HarnessError(
-            "Prompt-tuning and prefix-tuning adapters can't be sampled locally, as they change "
-            "the input and not the weights. Serve the model and pass --endpoint."
-        )
-    return model.get_base_model()
+def _auto_class(config: Any) -> Any:
+    """A multimodal model with no text class of its own is loaded whole, and given only text."""
+    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or (
+        "AutoModelForCausalLM" in getattr(config, "auto_map", {})
+    ):
+        return transformers.AutoModelForCausalLM
+    if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return None

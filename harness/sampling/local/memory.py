@@ -12,12 +12,12 @@ from pydantic import JsonValue
 from harness.core.errors import HarnessError
 from harness.core.records import content_hash
 from harness.runs.records import Origin, Sampling, Style
-from harness.sampling.local.loading import adapted_model
+from harness.sampling.local.adapter import adapted_model
+from harness.sampling.local.precision import dtype_name, precision
 from harness.sampling.local.source import (
     BACKEND,
     LocalSource,
     config_stops,
-    dtype_name,
     styled_source,
 )
 from harness.sampling.local.text import TextCodec
@@ -63,7 +63,7 @@ def memory_source(
         model=name or model.name_or_path or type(model).__name__,
         backend=BACKEND,
         fingerprint=_fingerprint(model, tokenizer),
-        dtype=dtype_name(model.dtype),
+        dtype=precision(dtype_name(model.dtype), model.config),
     )
     stops = [*config_stops(model.config), model.generation_config.eos_token_id]
     codec = TextCodec(tokenizer, stops)

@@ -37,6 +37,7 @@ class LocalSampler:
         if not requests:
             return
         encoded = {prompt: self._codec.encode(prompt) for prompt in {r.prompt for r in requests}}
+        self._check_known(max(map(max, encoded.values())))
         pending = {request.key: (request, encoded[request.prompt]) for request in requests}
         longest = max(len(prompt) + request.max_new_tokens for request, prompt in pending.values())
         engine = choose_engine(self._model, encoded[requests[0].prompt], longest)
@@ -70,6 +71,14 @@ class LocalSampler:
                 log.warning("Out of memory; going on with %d answers at a time.", batch_size)
             if pending:
                 gc.collect()
+
+    def _check_known(self, token: int) -> None:
+        if token >= self._model.config.get_text_config().vocab_size:
+            raise HarnessError(
+                f"The prompt has the token {self._codec.decode([token])!r}, which the tokenizer "
+                "knows and the model has no embedding for. Use the tokenizer that it was trained "
+                "with. If training added tokens, save an adapter with save_embedding_layers=True."
+            )
 
     def _fitting_batch_size(self, engine: Engine[Any], work: list[tuple[Request, Tokens]]) -> int:
         prompts = [prompt for _, prompt in work]

@@ -13,6 +13,7 @@ from harness.runs.records import Origin, Sampling, Style
 from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.hardware import choose_dtype
 from harness.sampling.local.loading import CheckpointLoader
+from harness.sampling.local.precision import dtype_name, precision, quantisation_method
 from harness.sampling.local.text import TextCodec
 from harness.sampling.protocol import PromptText, Request, Session
 from harness.sampling.style import choose_style
@@ -65,18 +66,20 @@ def checkpoint_source(
     loader = CheckpointLoader(checkpoint, trust_remote_code)
     config, tokenizer = loader.config(), loader.tokenizer()
     codec = TextCodec(tokenizer, [*config_stops(config), loader.generation_stops()])
-    chosen_dtype = dtype or choose_dtype(device, dtype_name(config.dtype))
+    # AWQ's kernels have no bfloat16, and transformers would change it unseen.
+    stored = "float16" if quantisation_method(config) == "awq" else dtype_name(config.dtype)
+    chosen_dtype = dtype or choose_dtype(device, stored)
     origin = Origin(
         model=checkpoint.name,
         backend=BACKEND,
         revision=checkpoint.revision,
         fingerprint=checkpoint.fingerprint,
-        dtype=chosen_dtype,
+        dtype=precision(chosen_dtype, config),
         base=checkpoint.stated_base(),
     )
 
     def load() -> Any:
-        return loader.model(device, chosen_dtype, len(tokenizer))
+        return loader.model(device, chosen_dtype, tokenizer)
 
     return styled_source(origin, style, codec, device, load, batch_size)
 
@@ -102,7 +105,3 @@ def styled_source(
 
 def config_stops(config: Any) -> list[Any]:
     return [getattr(part, "eos_token_id", None) for part in (config, config.get_text_config())]
-
-
-def dtype_name(dtype: object) -> str:
-    return str(dtype).removeprefix("torch.")

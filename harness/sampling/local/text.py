@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from datetime import date
 from typing import Any
 
@@ -36,6 +35,10 @@ class TextCodec:
         self._tokenizer = tokenizer
         template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
         self.template = _TODAY.sub(lambda call: repr(_FIXED_DATE.strftime(call[2])), template)
+        # Some multimodal templates take only a list of parts, and drop plain text without a word.
+        self._as_parts = "Question?" not in self._exchange(as_parts=False) and (
+            "Question?" in self._exchange(as_parts=True)
+        )
         self._added: dict[str, int] = tokenizer.get_added_vocab()
         declared = {
             token
@@ -58,7 +61,7 @@ class TextCodec:
             closed = tokens[-1] == self._tokenizer.eos_token_id
             return tuple(tokens[:-1] if closed else tokens)
         try:
-            text = with_reasoning_closed(self._templated(prompt, add_generation_prompt=True))
+            text = with_reasoning_closed(self._templated(prompt, self._as_parts, ask=True))
         except TemplateError as error:
             raise HarnessError(
                 f"The model's chat template refuses the conversation: {error}. "
@@ -81,26 +84,31 @@ class TextCodec:
             tokens=len(tokens),
         )
 
-    def _templated(self, messages: Sequence[Message], *, add_generation_prompt: bool) -> str:
+    def _templated(self, messages: Sequence[Message], as_parts: bool, *, ask: bool) -> str:
+        def content(text: str) -> object:
+            return [{"type": "text", "text": text}] if as_parts else text
+
         return str(
             self._tokenizer.apply_chat_template(
-                [asdict(message) for message in messages],
+                [{"role": each.role, "content": content(each.content)} for each in messages],
                 chat_template=self.template,
                 tokenize=False,
-                add_generation_prompt=add_generation_prompt,
+                add_generation_prompt=ask,
                 enable_thinking=False,
                 thinking=False,
             )
         )
 
-    def _turn_end(self) -> set[int]:
-        """The added token with which the template closes a reply, if it uses one."""
-        if not self.template:
-            return set()
+    def _exchange(self, *, as_parts: bool) -> str:
+        """How the template writes a question and its reply, or nothing if it refuses them."""
         exchange = [Message("user", "Question?"), Message("assistant", "Reply.")]
         try:
-            closing = self._templated(exchange, add_generation_prompt=False).rpartition("Reply.")[2]
-        except TemplateError:
-            return set()
+            return self._templated(exchange, as_parts, ask=False) if self.template else ""
+        except (TemplateError, TypeError):
+            return ""
+
+    def _turn_end(self) -> set[int]:
+        """The added token with which the template closes a reply, if it uses one."""
+        closing = self._exchange(as_parts=self._as_parts).rpartition("Reply.")[2]
         markers = [marker for marker in self._added if closing.lstrip().startswith(marker)]
         return {self._added[max(markers, key=len)]} if markers else set()

@@ -13,6 +13,7 @@ import torch
 
 from harness.runs.records import Answer, Origin, Sampling
 from harness.sampling.local.checkpoint import Checkpoint, shaping_files
+from harness.sampling.local.precision import dtype_of
 from harness.sampling.local.source import checkpoint_source
 from harness.sampling.protocol import Request, Sampler
 
@@ -74,7 +75,7 @@ class Worker:
             job.shipment.unpacked(Path(scratch, "model")),
             style=job.origin.style,
             device=job.device,
-            dtype=job.origin.dtype,
+            dtype=dtype_of(job.origin.dtype),
             batch_size=job.batch_size,
             trust_remote_code=job.trust_remote_code,
         )
