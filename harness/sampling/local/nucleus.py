@@ -38,11 +38,8 @@ def _draw(
     A draw is two exponential races, among blocks of tokens and then within the winner. Unlike a
     search of the running total, a race almost never turns on how floats were rounded.
     """
-    device, vocabulary = probabilities.device, probabilities.shape[1]
-    width = 2 ** math.ceil(math.log2(vocabulary) / 2)
-    if vocabulary % width:
-        probabilities = torch.nn.functional.pad(probabilities, (0, -vocabulary % width))
-    blocks = probabilities.view(len(probabilities), -1, width)
+    blocks = in_blocks(probabilities)
+    device, width, probabilities = blocks.device, blocks.shape[2], blocks.flatten(1)
     block_mass = blocks.sum(-1)
     if not block_mass.isfinite().all():
         raise HarnessError(
@@ -61,6 +58,15 @@ def _draw(
         drawn.update(zip((stream for _, stream in pending), tokens.tolist(), strict=True))
         pending = [draw for draw, kept in zip(pending, inside.tolist(), strict=True) if not kept]
     return list(drawn.values())
+
+
+def in_blocks(probabilities: Tensor) -> Tensor:
+    """Rows by blocks by tokens. One attempt's noise is a block's width, then one for each block."""
+    vocabulary = probabilities.shape[1]
+    width = 2 ** math.ceil(math.log2(vocabulary) / 2)
+    if vocabulary % width:
+        probabilities = torch.nn.functional.pad(probabilities, (0, -vocabulary % width))
+    return probabilities.view(len(probabilities), -1, width)
 
 
 def _in_nucleus(probabilities: Tensor, rows: Tensor, tokens: Tensor, top_p: float) -> Tensor:

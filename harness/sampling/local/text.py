@@ -69,6 +69,10 @@ class TextCodec:
             ) from error
         return tuple(self._tokenizer.encode(text, add_special_tokens=False))
 
+    def pieces(self, text: str) -> list[int]:
+        """The tokenizer's own tokens for a stretch of an answer."""
+        return list(self._tokenizer.encode(text, add_special_tokens=False))
+
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False))
 
