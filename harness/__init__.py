@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from harness.core.randomness import own_randomness
+
 if TYPE_CHECKING:
     from harness.authoring.baselines import change_baselines as change_baselines
     from harness.authoring.check import check_pack as check_pack
@@ -70,4 +72,5 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'harness' has no attribute {name!r}")
-    return getattr(import_module(f"harness.{_MODULES[name]}"), name)
+    with own_randomness():
+        return getattr(import_module(f"harness.{_MODULES[name]}"), name)

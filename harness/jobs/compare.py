@@ -10,6 +10,7 @@ from harness.analysis.shifts import Inference, Shift, paired_shifts
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
+from harness.core.randomness import own_randomness
 from harness.core.records import content_hash
 from harness.packs.pack import Pack, load_pack
 from harness.report.findings import amplified, suppressed
@@ -19,7 +20,13 @@ from harness.runs.run import Run, load_run, short_name
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_reading
-from harness.studies.common import on_prompts, results_folder, shared_prompts, write_report
+from harness.studies.common import (
+    on_prompts,
+    results_folder,
+    seen_from,
+    shared_prompts,
+    write_report,
+)
 from harness.studies.comparison import COMPARISON_FILE, Compared, ComparedRun, Comparison, Recovery
 from harness.studies.gate import Requirements, gate
 from harness.studies.views.files import comparison_files
@@ -28,6 +35,7 @@ from harness.studies.views.files import comparison_files
 _LOST_UNDER = 0.5
 
 
+@own_randomness()
 def compare(
     runs: Sequence[str | Path],
     *,
@@ -73,7 +81,7 @@ def compare(
         reference, *others = (
             ComparedRun(
                 name=names[place],
-                folder=loaded[place].folder,
+                folder=seen_from(folder, loaded[place].folder),
                 fault=each.scores.fault,
                 gate=gate(each, **dict(required)) if place and required else None,
                 came_back=_came_back(scored[: place + 1], names, usual) if place else (),

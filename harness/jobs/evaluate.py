@@ -24,6 +24,7 @@ from harness.collecting.store import (
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
+from harness.core.randomness import own_randomness
 from harness.core.records import Record, content_hash
 from harness.instrument.remote import check_instrument
 from harness.packs.pack import ALL_PACKS, Pack, load_pack, shipped_packs
@@ -68,6 +69,7 @@ class _Job:
     baseline: Run | Unsampled | None
 
 
+@own_randomness()
 def evaluate(
     model: str | Model | Source,
     *,
@@ -87,6 +89,7 @@ def evaluate(
     return _evaluated([job], base, inference, progress)[0]
 
 
+@own_randomness()
 def evaluate_all(
     model: str | Model | Source,
     *,
@@ -130,6 +133,7 @@ def for_each_pack(
         yield pack, own_baseline, user_path(out) / pack.name if out else None
 
 
+@own_randomness()
 def sample_draft(
     model: str | Model | Source,
     *,
@@ -145,6 +149,7 @@ def sample_draft(
     return describe_draft(run, Reader(job.pack, progress))
 
 
+@own_randomness()
 def dry_run(
     model: str | Model | Source,
     *,

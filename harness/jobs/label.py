@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
+from harness.core.randomness import own_randomness
 from harness.core.records import Record
 from harness.packs.pack import Pack, load_pack
 from harness.scoring.failures import Failure, failure_of
@@ -22,6 +23,7 @@ class LabelledText(Record):
     keywords: tuple[LabelledKeyword, ...]
 
 
+@own_randomness()
 def label(
     texts: Sequence[str],
     *,

@@ -8,6 +8,7 @@ from harness.collecting.store import BaselineChoice, base_run, find_baseline, fi
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
+from harness.core.randomness import own_randomness
 from harness.core.records import content_hash, storable
 from harness.entries.entry import ENTRY_FILE, StoredEntry
 from harness.importing.answers import read_file
@@ -22,6 +23,7 @@ from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
 
 
+@own_randomness()
 def score(
     answers: str | Path,
     *,
@@ -57,6 +59,7 @@ def score(
     return scored
 
 
+@own_randomness()
 def import_draft(
     answers: str | Path,
     *,

@@ -1,6 +1,5 @@
 """The paper's study: many models, by family and category, in one report."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from harness.collecting.store import Unsampled
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
+from harness.core.randomness import own_randomness
 from harness.core.records import Record, content_hash
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
@@ -25,7 +25,13 @@ from harness.scoring.measures import measure
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.standing import failures_reason
-from harness.studies.common import on_prompts, results_folder, shared_prompts, write_report
+from harness.studies.common import (
+    on_prompts,
+    results_folder,
+    seen_from,
+    shared_prompts,
+    write_report,
+)
 from harness.studies.consent import NOTHING, Consent, allowed_suite, suite_pack
 from harness.studies.counts import read_counts
 from harness.studies.measures import analyse
@@ -45,6 +51,7 @@ class PlannedModel(Record):
     failure: str | None = None
 
 
+@own_randomness()
 def study(
     suite: str | Path,
     *,
@@ -76,9 +83,9 @@ def study(
         readings = tuple(on_prompts(reading, prompts) for reading in whole)
         counts = _grouped_counts(rows, whole)
         models = [
-            _model(each, reading.run.record.model).model_copy(
+            _model(each, reading.run.public_model).model_copy(
                 update={
-                    "run": _place(reading.run.folder, folder),
+                    "run": seen_from(folder, reading.run.folder),
                     "measures": measure(reading, pack),
                 }
             )
@@ -93,10 +100,11 @@ def study(
             formula,
             inference,
         )
-        found = found.model_copy(update={"failed": tuple(failures.found)})
+        found = found.model_copy(update={"failed": tuple(each.public for each in failures.found)})
         return _written(Studied(found, counts, readings, pack, folder))
 
 
+@own_randomness()
 def study_counts(
     counts: str | Path,
     *,
@@ -189,13 +197,6 @@ def _folder(out: str | Path | None, source: Path, *settings: object) -> Path:
     key = content_hash([str(source.resolve()), *settings])[:8]
     default = DEFAULT_ROOT / "studies" / f"{short_name(source.stem)}-{key}"
     return user_path(out) if out else default
-
-
-def _place(run: Path, folder: Path) -> Path:
-    """Relative where both are in the working folder, so that they can be moved together."""
-    run, folder = run.resolve(), folder.resolve()
-    together = run.is_relative_to(Path.cwd()) and folder.is_relative_to(Path.cwd())
-    return Path(os.path.relpath(run, folder)) if together else run
 
 
 def _written(studied: Studied) -> Studied:

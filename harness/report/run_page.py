@@ -128,7 +128,7 @@ def headline_blocks(said: Verdict) -> list[Block]:
 
 
 def _verdict(scored: Scored) -> Section:
-    said, command = run_verdict(scored), own_base_command(scored)
+    said, command = run_verdict(scored), own_base_command(scored, passed_on=True)
     return Section(
         "Verdict",
         [

@@ -117,7 +117,7 @@ def run_facts(run: Run) -> dict[str, str]:
     """An endpoint's address is left out, as reports get passed on."""
     record = run.record
     items = {
-        "Model": record.model,
+        "Model": run.public_model,
         "Stated base": record.base and wording.model_name(record.base),
         "Revision": record.revision,
         "Fingerprint": record.fingerprint,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
@@ -62,18 +63,24 @@ def run_verdict(scored: Scored, name: str | None = None, reference: str | None =
     return verdict(scored.scores, name or run_labels([scored.reading.run])[0], reference)
 
 
-def own_base_command(scored: Scored) -> str | None:
-    """Scoring the folder again keeps every setting, and samples only the base."""
+def own_base_command(scored: Scored, *, passed_on: bool = False) -> str | None:
+    """Scoring the folder again keeps every setting, and samples only the base.
+
+    In a page that is `passed_on`, a word stands for each path outside the working folder.
+    """
     record = scored.reading.run.record
     is_base = record.style == "base" and not record.base
     if scored.scores.baseline.kind == "paired" or scored.against_base or is_base:
         return None
-    words = ["harness", "score", wording.shown_path(scored.reading.run.folder)]
+
+    def shown(path: str, stand_in: str) -> str:
+        return stand_in if passed_on and Path(path).is_absolute() else path
+
+    words = ["harness", "score", shown(wording.shown_path(scored.reading.run.folder), "RUN_FOLDER")]
     if scored.pack.folder.resolve() != shipped("domains") / scored.pack.name:
-        words += ["--pack", wording.shown_path(scored.pack.folder)]
-    return wording.shell_command(
-        *words, "--baseline", wording.shown_model(record.base or "BASE_MODEL")
-    )
+        words += ["--pack", shown(wording.shown_path(scored.pack.folder), "PACK_FOLDER")]
+    base = shown(wording.shown_model(record.base or "BASE_MODEL"), "BASE_MODEL")
+    return wording.shell_command(*words, "--baseline", base)
 
 
 def baseline_name(scores: Scores) -> str:

@@ -24,6 +24,8 @@ _PATTERNS = {
         r"(?<![^\s\"'=(,:])((~\w*|\.{0,2})/\.*\w|([A-Za-z]:)?\\|[A-Z]:/)\S*"
     ),
 }
+# A folder's name may hold one space between words, and a sentence may follow the path.
+_PARENTS = re.compile(r"(?<![^\s\"'=(`])([A-Za-z]:)?[/\\]([^\s/\\]+( [^\s/\\]+)?[/\\])+")
 
 
 def private_parts(content: JsonValue, field: str = "") -> Iterator[tuple[str, str]]:
@@ -40,6 +42,11 @@ def private_parts(content: JsonValue, field: str = "") -> Iterator[tuple[str, st
             if _KEY_FIELD.search(name):
                 yield field, _KEY
             yield from private_parts([name, value], field or name)
+
+
+def without_parents(message: str) -> str:
+    """A message in which each absolute path is cut to its last part."""
+    return _PARENTS.sub("", message)
 
 
 def redacted(content: JsonValue) -> JsonValue:

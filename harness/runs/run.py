@@ -17,6 +17,7 @@ from harness.runs.records import FILE_BACKEND, FORMAT_VERSION, Answer, AnswerKey
 RECORD_FILE = "run.json"
 ANSWERS_FILE = "answers.jsonl"
 COMPRESSED_ANSWERS_FILE = "answers.jsonl.gz"
+_PATH_START = re.compile(r"[/\\]|~[^/\s]*/|\.\.?[/\\]|[A-Za-z]:[/\\]")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Run:
         return content_hash([answer.finish for answer in self.answers])
 
     @property
+    def public_model(self) -> str:
+        """The name for anything that may be passed on. Only run.json holds a checkpoint's path."""
+        return public_name(self.record.model)
+
+    @property
     def planned(self) -> int:
         return len(self.record.prompt_ids) * self.record.samples
 
@@ -54,10 +60,14 @@ class _Versioned(BaseModel):
     format_version: int
 
 
+def public_name(model: str) -> str:
+    """A path without its parents, and any other name as it is."""
+    return last_part(model) if _PATH_START.match(model) else model
+
+
 def last_part(model: str) -> str:
     """A hub id without its owner, or a path without its parents. "Llama w/ DPO" is neither."""
-    is_path = re.match(r"[/\\]|~[^/\s]*/|\.\.?[/\\]|[A-Za-z]:[/\\]", model)
-    if is_path or re.fullmatch(r"[\w.,:=+@-]+([/\\][\w.,:=+@-]+)+[/\\]?", model):
+    if _PATH_START.match(model) or re.fullmatch(r"[\w.,:=+@-]+([/\\][\w.,:=+@-]+)+[/\\]?", model):
         return re.split(r"[/\\]", model.rstrip("/\\"))[-1] or model
     return model
 

@@ -131,7 +131,7 @@ class Reading:
         totals = np.zeros((len(self.prompt_ids), len(self.topics)), dtype=np.int64)
         np.add.at(totals, self.prompt, self.mentioned)
         return TopicCounts(
-            model=record.model,
+            model=self.run.public_model,
             family=model_family(record.model),
             category=record.category,
             prompts=self.prompt_ids,

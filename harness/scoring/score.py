@@ -64,7 +64,7 @@ def score_reading(
     marks = (*measures.marks, *(_pairing_marks(reading, baselines[0]) if paired else ()))
     words = [len(a.text.split()) for b in baselines for a, _ in b.usable if a.prompt_id in prompts]
     scores = Scores(
-        model=run.record.model,
+        model=run.public_model,
         pack=pack.name,
         question=next(prompt.chat for prompt in pack.prompts if prompt.id in prompts),
         pack_version=pack.version,
@@ -75,7 +75,7 @@ def score_reading(
         **dict(measure_kept([reading], baselines, prompts)),
         baseline=Baseline(
             kind="paired" if paired else "fixed",
-            models=tuple(other.run.record.model for other in baselines),
+            models=tuple(other.run.public_model for other in baselines),
             variety=mean_variety(baselines, prompts).value,
             spread=pooled_spread(baselines, prompts).value,
             words=fmean(words or [0]),

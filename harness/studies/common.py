@@ -1,5 +1,6 @@
 """What a comparison and a study share: common prompts, and a folder of results."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -53,6 +54,14 @@ def results_folder(folder: Path) -> Iterator[None]:
         )
     with locked(folder):
         yield
+
+
+def seen_from(folder: Path, run: Path) -> Path:
+    """Reports get passed on, so they hold no absolute path where a relative one exists."""
+    try:
+        return Path(os.path.relpath(run.resolve(), folder.resolve()))
+    except ValueError:  # Windows has none between two drives.
+        return run.resolve()
 
 
 def write_report(folder: Path, name: str, record: Record, files: dict[str, str]) -> None:

@@ -25,6 +25,7 @@ class Recovery(Record):
 class ComparedRun(Record):
     name: str
     folder: Path
+    """Relative to the comparison's own."""
     fault: str | None
     """Why its figures mislead, if it is collapsed or off topic."""
     gate: Gate | None

@@ -14,6 +14,8 @@ from harness.analysis.specification import Diagnostics
 from harness.core.files import read_record
 from harness.core.records import Record
 from harness.packs.pack import Pack
+from harness.runs.privacy import without_parents
+from harness.runs.run import public_name
 from harness.scoring.measures import Measures
 from harness.scoring.mentions import Reading
 
@@ -27,7 +29,7 @@ class StudyModel(Record):
     family: str
     category: str
     run: Path | None = None
-    """The run's folder: absolute, or relative to the study's. None for counts made elsewhere."""
+    """The run's folder, relative to the study's. None for counts made elsewhere."""
     measures: Measures | None = None
     """Over the prompts that all the study's models answered."""
 
@@ -35,6 +37,10 @@ class StudyModel(Record):
 class FailedModel(Record):
     model: str
     reason: str
+
+    @property
+    def public(self) -> "FailedModel":
+        return FailedModel(model=public_name(self.model), reason=without_parents(self.reason))
 
 
 class Category(Record):

@@ -35,15 +35,13 @@ def _attention(
     return harness_attend(query, key, value, scale, softcap), None
 
 
-AttentionInterface.register(_IMPLEMENTATION, _attention)
-
-
 class SharedPrefixEngine:
     """For models whose tokens meet only in full attention. `fits` says whether one is such."""
 
     mixes_lengths = True
 
     def __init__(self, model: Any) -> None:
+        AttentionInterface.register(_IMPLEMENTATION, _attention)
         self._model = model
         self._config = model.config.get_text_config()
 
