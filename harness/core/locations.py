@@ -10,8 +10,10 @@ from platformdirs import user_cache_path
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
-def shipped(name: Literal["domains", "leaderboard", "submissions", "suites"]) -> Path:
-    """A wheel carries these folders inside the package; a checkout has them beside it."""
+def shipped(
+    name: Literal["domains", "leaderboard", "ledger.json", "submissions", "suites"],
+) -> Path:
+    """A wheel carries these inside the package; a checkout has them beside it."""
     bundled = _PACKAGE / "bundled"
     return (bundled if bundled.is_dir() else _PACKAGE.parent) / name
 
