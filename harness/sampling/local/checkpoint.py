@@ -61,6 +61,17 @@ class Checkpoint:
     def file(self, name: str) -> Path | None:
         return _find_file(self.name, self.revision, name)
 
+    def holds(self, filenames: tuple[str, ...]) -> bool:
+        """Whether it has any of these files. None is downloaded."""
+        name, commit = self.name, self.revision
+        if commit is None:
+            return any(Path(name, filename).is_file() for filename in filenames)
+        with hub_or_cache(name):
+            return _is_cached(name, commit, filenames) or (
+                not constants.HF_HUB_OFFLINE
+                and any(file_exists(name, filename, revision=commit) for filename in filenames)
+            )
+
     def stated_base(self) -> str | None:
         """The model under an adapter, or else the one that the model card names."""
         if self.base and self.base.name != self.name:
@@ -93,14 +104,14 @@ def find_checkpoint(model: str, revision: str | None = None, *, whole: bool = Fa
     parts = [_file_hash(path) for path in shaping_files(Path(name))] if local else []
     plain = Checkpoint(name, commit, content_hash(parts) if parts else None, None)
     if adapter is None:
-        if local and _holds(plain, _ADAPTER_WEIGHTS):
+        if local and plain.holds(_ADAPTER_WEIGHTS):
             raise HarnessError(
                 f"{model} has an adapter's weights but no {ADAPTER_CONFIG}, so they can't be "
                 "applied. Put that file back, or move the adapter's weights out of the folder."
             )
         return plain
-    both = config is not None and _holds(plain, _WHOLE_WEIGHTS)
-    if both and not _holds(plain, _ADAPTER_WEIGHTS):
+    both = config is not None and plain.holds(_WHOLE_WEIGHTS)
+    if both and not plain.holds(_ADAPTER_WEIGHTS):
         return plain
     if whole:
         raise HarnessError(f"{model} is an adapter too.")
@@ -167,18 +178,6 @@ def _base_of(adapter_config: Path, beside: Checkpoint | None) -> Checkpoint:
         raise HarnessError(
             f"Cannot load the base model that {adapter_config} names: {cause}. {remedy}"
         ) from error
-
-
-def _holds(checkpoint: Checkpoint, filenames: tuple[str, ...]) -> bool:
-    """Whether it has any of these files. None is downloaded."""
-    name, commit = checkpoint.name, checkpoint.revision
-    if commit is None:
-        return any(Path(name, filename).is_file() for filename in filenames)
-    with hub_or_cache(name):
-        return _is_cached(name, commit, filenames) or (
-            not constants.HF_HUB_OFFLINE
-            and any(file_exists(name, filename, revision=commit) for filename in filenames)
-        )
 
 
 def shaping_files(folder: Path) -> list[Path]:

@@ -24,6 +24,7 @@ from harness.sampling.local.tensor_names import TORCH_WRAPPERS
 log = logging.getLogger(__name__)
 
 _VOCABULARY_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json", "vocab.json", "vocab.txt")
+_MOST_LAYERS = 1000
 _UNWRAPPED = {rf"(?<!\w){wrapper}\.": "" for wrapper in TORCH_WRAPPERS}
 # transformers would apply an adapter that lies in the folder, so it is sent to look elsewhere.
 _NO_ADAPTER = {"subfolder": "no-adapter"}
@@ -44,6 +45,17 @@ class CheckpointLoader:
                 "language model. Name one that AutoModelForCausalLM loads."
             )
         return config
+
+    def parameters(self) -> int:
+        """Counted on an empty model, so that no weights are fetched."""
+        config = self.config()
+        if getattr(config.get_text_config(), "num_hidden_layers", 0) > _MOST_LAYERS:
+            raise HarnessError(f"{self.checkpoint.name} has over {_MOST_LAYERS:,} layers.")
+        with self._explained(), torch.device("meta"):
+            empty = _auto_class(config).from_config(
+                config, trust_remote_code=self.trust_remote_code
+            )
+        return int(empty.num_parameters())
 
     def tokenizer(self) -> Any:
         holder = self._holder_of("tokenizer_config.json", *_VOCABULARY_FILES)
