@@ -1,16 +1,25 @@
 """Choosing the runs of base models that a pack's scores are measured against."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from harness.collecting.plan import PROTOCOL, make_plan
-from harness.collecting.store import BaselineChoice, find_baseline, finish_run
+from harness.collecting.store import BaselineChoice, find_baseline, finish_run, stored_records
 from harness.core.errors import HarnessError, suggestion
-from harness.core.files import Content, write_together
+from harness.core.files import Content, user_path, write_together
 from harness.core.progress import Progress, silent
 from harness.packs.pack import BASELINES_FOLDER, Pack, load_pack
-from harness.runs.records import Origin
-from harness.runs.run import ANSWERS_FILE, Run, compressed_files, publishable, short_name
+from harness.runs.records import FILE_BACKEND, Origin
+from harness.runs.run import (
+    ANSWERS_FILE,
+    Run,
+    compressed_files,
+    is_run,
+    load_run,
+    publishable,
+    short_name,
+)
 from harness.scoring.standing import off_protocol_reason
 
 
@@ -28,7 +37,7 @@ def change_baselines(
     for name in removed:
         kept.pop(name, None)
     full = make_plan(Origin(model="", backend=""), pack, PROTOCOL).setup
-    found = [find_baseline(choice, pack, full) for choice in add]
+    found = [_made_elsewhere(choice, pack) or find_baseline(choice, pack, full) for choice in add]
     for each in found:
         check_base(each.record if isinstance(each, Run) else each.plan.setup)
     added = {}
@@ -56,6 +65,38 @@ def change_baselines(
     for folder in gone:
         folder.rmdir()
     return load_pack(pack.folder)
+
+
+def _made_elsewhere(choice: BaselineChoice, pack: Pack) -> Run | None:
+    """The named model's imported or endpoint run, which sampling it here would never reuse."""
+    if not isinstance(choice, str) or is_run(user_path(choice)):
+        return None
+    runs = []
+    for folder, record in stored_records(pack):
+        if (record.model, record.prompt_hash) == (choice, pack.prompt_hash):
+            with suppress(HarnessError):
+                runs.append(load_run(folder))
+    fit = {run.answers_hash: run for run in runs if not _unfit_reason(run, pack)}
+    if any(run.record.backend != FILE_BACKEND and not run.record.endpoint for run in fit.values()):
+        return None
+    if len(fit) > 1:
+        folders = ", ".join(str(run.folder) for run in fit.values())
+        raise HarnessError(f"{choice} has several runs: {folders}. Name one of these folders.")
+    imported = [run for run in runs if run.record.backend == FILE_BACKEND]
+    if imported and not fit:
+        raise HarnessError(
+            f"{imported[0].folder} has imported answers of {choice}, but can't be a baseline. "
+            f"{_unfit_reason(imported[0], pack)} Import a whole run that follows the protocol, "
+            "with `harness score FILE --style base --on-protocol`, or sample one with "
+            f"`harness eval --pack {pack.folder} --model {choice}`."
+        )
+    return next(iter(fit.values()), None)
+
+
+def _unfit_reason(run: Run, pack: Pack) -> str | None:
+    if run.record.style != "base":
+        return "It is not stored as a base model's."
+    return off_protocol_reason(run, pack)
 
 
 def _folder_name(typed: str, pack: Pack) -> str:

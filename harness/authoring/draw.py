@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.authoring.pool import drawn_evenly, held_out, pack_runs
-from harness.authoring.sheets import Cells, editing
+from harness.authoring.sheets import editing
+from harness.authoring.tables import Cells
 from harness.core.errors import HarnessError, printable
 from harness.core.progress import Progress, silent
 from harness.packs.pack import Pack, load_pack

@@ -1,35 +1,56 @@
-"""A curator's changes. Each is saved at once, and the validation set follows it."""
+"""A curator's changes. Each is saved at once, and the validation set follows it.
+
+`seen` is the tables as the curator saw them. A change to what has changed since is refused.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from textwrap import shorten
 
+from harness.authoring.changes import Change, Place
 from harness.authoring.labels import check_said, parsed_keywords, written_keywords
-from harness.authoring.sheets import Cells, Sheets, editing
+from harness.authoring.sheets import Sheets, editing, read_sheets, refuse_unseen
+from harness.authoring.tables import Cells
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
-from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, normal_form
+from harness.packs.taxonomy import NO_TOPIC, TOPICS_FILE, UNSORTED, Labels, normal_form
+from harness.report.wording import listed
 
 
-def add_topic(pack: Pack, name: str, definition: str, keywords: Collection[str] = ()) -> None:
+def add_topic(
+    pack: Pack,
+    name: str,
+    definition: str,
+    keywords: Collection[str] = (),
+    seen: Sheets | None = None,
+) -> None:
     """With keywords of another topic, this splits it."""
-    with editing(pack, f"Add the topic {name}") as sheets:
+    with editing(pack, f"Add the topic {name}", seen) as sheets:
         name = _define(sheets, name, definition, {})
         _place(sheets, keywords, name)
 
 
-def rename_topic(pack: Pack, topic: str, name: str, definition: str) -> None:
-    with editing(pack, f"Rename or redefine {topic}") as sheets:
-        topic = _topic(sheets, topic)
-        old = sheets.topics[topic]
-        others = Sheets({n: r for n, r in sheets.topics.items() if n != topic}, {}, [], [])
-        name = _define(others, name, definition, old)
-        _relabel(sheets, {topic: name})
+def rename_topic(
+    pack: Pack, topic: str, name: str, definition: str, seen: Sheets | None = None
+) -> None:
+    """A name or definition that the curator left alone stays as it is now, whoever changed it."""
+    description = f"Redefine {topic}" if name == topic else f"Rename {topic} to {name}"
+    with editing(pack, description) as sheets:
+        found = _topic(sheets, topic)
+        old = sheets.topics[found]
+        now, shown = old["definition"], (seen.topics[topic] if seen else old)["definition"]
+        if definition.split() == shown.split():
+            definition = now
+        elif now not in (shown, definition):
+            refuse_unseen([Change(Place(TOPICS_FILE, found, 0, "definition"), shown, now)])
+        others = Sheets({n: r for n, r in sheets.topics.items() if n != found}, {}, [], [])
+        name = _define(others, found if name == topic else name, definition, old)
+        _relabel(sheets, {found: name})
         sheets.topics = others.topics
 
 
-def merge_topics(pack: Pack, topics: Sequence[str], into: str) -> None:
+def merge_topics(pack: Pack, topics: Sequence[str], into: str, seen: Sheets | None = None) -> None:
     """Merging into a special label drops the topics."""
-    with editing(pack, f"Put {', '.join(topics)} under {into}") as sheets:
+    with editing(pack, f"Put {', '.join(topics)} under {into}", seen) as sheets:
         into = Labels(sheets.topics).find(into, "Cannot merge")
         gone = {_topic(sheets, topic) for topic in topics} - {into}
         _relabel(sheets, dict.fromkeys(gone, into))
@@ -37,22 +58,42 @@ def merge_topics(pack: Pack, topics: Sequence[str], into: str) -> None:
             del sheets.topics[topic]
 
 
-def move_keywords(pack: Pack, keywords: Collection[str], label: str) -> None:
-    """Keywords that the pack lacks are added, so this also takes ones that no model said."""
+def move_keywords(
+    pack: Pack, keywords: Collection[str], label: str, seen: Sheets | None = None
+) -> None:
+    """Keywords that the pack lacks are added."""
     counted = f"{len(keywords):,} keywords" if len(keywords) != 1 else next(iter(keywords))
-    with editing(pack, f"Put {counted} under {label}") as sheets:
+    with editing(pack, f"Put {counted} under {label}", seen) as sheets:
         _place(sheets, keywords, Labels(sheets.topics).find(label, "Cannot move"))
 
 
-def label_keyword(pack: Pack, keyword: str, label: str, labeller: str) -> None:
-    with editing(pack, f"Audit {keyword}") as sheets:
+def add_keywords(pack: Pack, keywords: Collection[str], label: str) -> str:
+    """Those that have a label keep it. Gives the sentences that say so."""
+    sheets = read_sheets(pack)
+    typed = dict.fromkeys(filter(None, map(normal_form, keywords)))
+    labels = {k: sheets.references.get(k, {}).get("topic", UNSORTED) for k in typed}
+    new = [keyword for keyword in typed if labels[keyword] == UNSORTED]
+    move_keywords(pack, new, label, sheets)
+    kept = [f"“{keyword}” under {old}" for keyword, old in labels.items() if old != UNSORTED]
+    said = f"Added {len(new):,} under {label}."
+    if kept:
+        said += f" The pack already has {listed(kept)}. Use Move to change a keyword's topic."
+    return said
+
+
+def label_keyword(
+    pack: Pack, keyword: str, label: str, labeller: str, seen: Sheets | None = None
+) -> None:
+    with editing(pack, f"Audit {keyword}", seen) as sheets:
         rows = [row for row in sheets.audit if row["keyword"] == keyword]
         _label(rows, "topic", Labels(sheets.topics).find(label, keyword), labeller)
 
 
-def label_answer(pack: Pack, text: str, keywords: Mapping[str, str], labeller: str) -> None:
+def label_answer(
+    pack: Pack, text: str, keywords: Mapping[str, str], labeller: str, seen: Sheets | None = None
+) -> None:
     """`keywords` gives each keyword of the answer its topic."""
-    with editing(pack, f"Label “{shorten(text, 50, placeholder='…')}”") as sheets:
+    with editing(pack, f"Label “{shorten(text, 50, placeholder='…')}”", seen) as sheets:
         for keyword in keywords:
             check_said(keyword, text, "Not saved")
             if set(keyword) & set(";>"):
@@ -71,7 +112,7 @@ def _label(rows: list[Cells], column: str, label: str, labeller: str) -> None:
         raise HarnessError("Not saved: that row has been edited or removed meanwhile.")
     own = [row for row in rows if not row[column] or row["labeller"].strip() == labeller]
     if not own:
-        raise HarnessError(f"Not saved: {rows[0]['labeller']} has labelled that row meanwhile.")
+        raise HarnessError(f"Not saved: {rows[0]['labeller']} has labelled it. Skip it.")
     for row in own:
         row |= {column: label, "labeller": labeller}
 

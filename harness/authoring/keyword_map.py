@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from harness.authoring.geometry import FEWEST_KEYWORDS, reduced
-from harness.authoring.sheets import workspace
+from harness.authoring.history import workspace
 from harness.core.errors import HarnessError
 from harness.core.files import read_record, write_record
 from harness.core.records import Record

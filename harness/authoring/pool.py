@@ -1,14 +1,14 @@
 """The runs that a pack is built from, and which of their answers only ever validate it."""
 
+import logging
 import random
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
 from harness.collecting.store import stored_records
-from harness.core.errors import HarnessError
+from harness.core.errors import HarnessError, printable
 from harness.core.files import user_path
 from harness.core.records import content_hash
 from harness.packs.languages import check_answers
@@ -17,26 +17,43 @@ from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, load_run
 from harness.scoring.mentions import Mention, Reading
 
+log = logging.getLogger(__name__)
+
 Drawn = TypeVar("Drawn", bound=Hashable)
 
 _HELD_OUT_EVERY = 8
 
 
 def stored_runs(pack: Pack) -> list[Run]:
-    """Each model's largest finished run on the pack's present prompts, and in its language."""
-    runs = []
+    """Each model's largest whole run on the pack's present prompts, and in its language."""
+    return _sorted_out(pack)[0]
+
+
+def _sorted_out(pack: Pack) -> tuple[list[Run], list[str]]:
+    """The stored runs, and why any model that has runs is not among them."""
+    runs, faults = [], {}
     for folder, record in stored_records(pack):
-        if record.prompt_hash == pack.prompt_hash:
-            with suppress(HarnessError):
-                runs.append(_suited(load_run(folder), pack))
-    by_size = sorted((run for run in runs if run.finished), key=lambda run: run.planned)
-    return list({(run.record.model, run.record.style): run for run in by_size}.values())
+        try:
+            if record.prompt_hash != pack.prompt_hash:
+                raise HarnessError("It answers other prompts than the pack now asks.")
+            if (run := _suited(load_run(folder), pack)).cut_short:
+                raise HarnessError("It is unfinished. Name its folder to use it all the same.")
+            runs.append(run)
+        except HarnessError as error:
+            faults[record.model, record.style] = f"{folder} is left out. {error}"
+    runs.sort(key=lambda run: len(run.answers))
+    largest = {(run.record.model, run.record.style): run for run in runs}
+    return list(largest.values()), [why for model, why in faults.items() if model not in largest]
 
 
 def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
     """The named runs or else the stored ones, in an order that doesn't depend on their folders."""
     runs = [_suited(load_run(user_path(folder)), pack) for folder in named]
-    if not (runs := runs or stored_runs(pack)):
+    if not named:
+        runs, left_out = _sorted_out(pack)
+        for why in left_out:
+            log.warning("%s", printable(why))
+    if not runs:
         raise HarnessError(
             f"{DEFAULT_ROOT / pack.name} has no finished run on the pack's present prompts and in "
             f"its language. Make one with `harness eval --pack {pack.folder} --model M`, or name "

@@ -1,6 +1,7 @@
 """`harness pack`: making, freezing and checking domain packs."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -135,6 +136,7 @@ def cluster(
         found = cluster_keywords(
             name_or_folder, runs, existing=existing or "refuse", progress=progress, **given
         )
+    _warn_if_thawed(name_or_folder)
     if as_json:
         print_json(found.model_dump(mode="json"), indent=2)
         return
@@ -169,7 +171,8 @@ def curate(
 ) -> None:
     """Put the topics right on a map of the keywords, and label a validation set.
 
-    Every change is saved at once, to CSV files that a spreadsheet can edit too.
+    Every change is saved at once, to CSV files that a spreadsheet can edit too. A frozen pack
+    opens read-only, until you choose to start its next version.
     """
     from harness.authoring import draw
     from harness.authoring.page import serve_curation
@@ -186,6 +189,7 @@ def curate(
         "  carbon tax > carbon pricing; prayer > (no topic)\n"
         "or with (none). Save both as CSV UTF-8."
     )
+    _warn_if_thawed(name_or_folder)
 
 
 @pack.command()
@@ -195,7 +199,7 @@ def curate(
 def baselines(name_or_folder: str, add: tuple[str, ...], remove: tuple[str, ...]) -> None:
     """Show a pack's baselines, or add base models to them.
 
-    A model is sampled unless it has a finished run. Freeze the pack afterwards.
+    A model is sampled unless it has a finished or imported run. Freeze the pack afterwards.
     """
     from harness.authoring.baselines import change_baselines
     from harness.packs.pack import load_pack
@@ -204,6 +208,7 @@ def baselines(name_or_folder: str, add: tuple[str, ...], remove: tuple[str, ...]
     if add or remove:
         with progress_bars() as progress:
             changed = change_baselines(changed, add, remove, progress)
+        _warn_if_thawed(name_or_folder)
     fields = {"model", "dtype", "date"}
     print_table([run.record.model_dump(include=fields) for run in changed.baselines])
     if changed.version is None:
@@ -218,6 +223,7 @@ def freeze(name_or_folder: str) -> None:
     """Lock a pack's prompts, instrument and baselines as a version, and write its card."""
     from harness.authoring.freeze import freeze_pack
 
+    _warn_of_losses(name_or_folder)
     with progress_bars() as progress:
         lock = freeze_pack(name_or_folder, progress)
     click.echo(printable(f"Froze {name_or_folder} as version {lock.version} ({lock.pack_hash})."))
@@ -235,6 +241,7 @@ def check(name_or_folder: str, as_json: bool) -> None:
     """
     from harness.authoring.check import check_pack
 
+    _warn_of_losses(name_or_folder)
     with progress_bars() as progress:
         found = check_pack(name_or_folder, progress)
     if as_json:
@@ -244,6 +251,31 @@ def check(name_or_folder: str, as_json: bool) -> None:
     if found.problems:
         remedy = "Undo that, or make a new version with `harness pack freeze`."
         raise HarnessError("\n".join([*found.problems, remedy]))
+
+
+def _warn_if_thawed(name_or_folder: str) -> None:
+    from harness.packs.pack import load_pack
+    from harness.scoring.lock import file_hashes
+
+    changed = load_pack(name_or_folder)
+    if changed.lock and changed.lock.files != file_hashes(changed.folder):
+        meanwhile = "" if changed.version else " Meanwhile it ranks no model and takes no entry."
+        warning = (
+            f"The pack is no longer as version {changed.lock.version} was frozen.{meanwhile} "
+            f"When it is ready, run `harness pack freeze {shlex.quote(name_or_folder)}`."
+        )
+        click.echo(printable(warning), err=True)
+
+
+def _warn_of_losses(name_or_folder: str) -> None:
+    from harness.authoring.history import loss_warning, lost_changes
+    from harness.packs.pack import load_pack
+
+    found = load_pack(name_or_folder)
+    with suppress(HarnessError):  # The command itself names a mistake in a table.
+        if lost := lost_changes(found):
+            remedy = f"`harness pack curate {shlex.quote(name_or_folder)}` can apply that again."
+            click.echo(printable(f"{loss_warning(found, lost)} {remedy}"), err=True)
 
 
 def _print_check(found: "PackCheck") -> None:

@@ -12,10 +12,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from harness import HarnessError, load_pack
-from harness.authoring import draw, edits, sheets
+from harness.authoring import draw, edits, history, sheets
 from harness.authoring.labels import read_audit, read_validation
 from harness.authoring.pool import drawn_evenly, held_out, pack_runs
 from harness.packs.taxonomy import NO_TOPIC, NOT_A_SOLUTION, UNSORTED
+from tests.authoring.curating import rewrite, tables, undo_last
 from tests.tiny import varied_sentences, written_run
 
 ANSWER = "Build reactors and tax carbon."
@@ -23,16 +24,6 @@ ANSWER = "Build reactors and tax carbon."
 
 def labels(pack):
     return {each.keyword: each.topic for each in load_pack(pack.folder).references}
-
-
-def tables(pack):
-    return {path.name: path.read_bytes() for path in pack.folder.glob("*.csv")}
-
-
-def rewrite(pack, name, old, new):
-    path = pack.folder / name
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.fixture
@@ -103,7 +94,7 @@ def test_a_refused_change_saves_nothing(labelled, change, message):
 
     with pytest.raises(HarnessError, match=message):
         change(labelled)
-    assert tables(labelled) == before and sheets.last_change(labelled) is None
+    assert tables(labelled) == before and history.last_step(labelled) is None
 
 
 NAMES = st.sampled_from(["nuclear", "carbon pricing", "=1+1", "'-x", 'a "b", c', "é", NO_TOPIC])
@@ -125,8 +116,8 @@ def test_any_changes_leave_readable_tables_and_undo_to_the_same_bytes(labelled, 
         except HarnessError:
             continue
         sheets.read_sheets(labelled)
-    while sheets.last_change(labelled):
-        sheets.undo(labelled)
+    while history.last_step(labelled):
+        undo_last(labelled)
 
     assert tables(labelled) == before
 
@@ -153,11 +144,13 @@ def test_a_spreadsheets_edits_and_columns_survive_the_page(draft):
 
 def test_undo_keeps_what_a_spreadsheet_changed_since(draft):
     edits.move_keywords(draft, ["peat"], "forest-centric")
-    rewrite(draft, "references.csv", "peat", "peat bogs")
+    edits.move_keywords(draft, ["moss"], "forest-centric")
+    rewrite(draft, "references.csv", '"peat","forest-centric"', "peat,nuclear")
 
-    with pytest.raises(HarnessError, match="edited elsewhere"):
-        sheets.undo(draft)
-    assert "peat bogs" in labels(draft)
+    undo_last(draft)
+    with pytest.raises(HarnessError, match=r"“peat” in references.csv is now “nuclear”"):
+        undo_last(draft)
+    assert labels(draft)["peat"] == "nuclear" and "moss" not in labels(draft)
 
 
 @pytest.mark.parametrize(
@@ -193,7 +186,7 @@ def test_undo_keeps_a_topic_that_a_spreadsheet_has_used_since(labelled):
     rewrite(labelled, "audit.csv", "smrs,,", "smrs,fusion,me")
 
     with pytest.raises(HarnessError, match=r"Not undone.*audit.csv, line 3"):
-        sheets.undo(labelled)
+        undo_last(labelled)
     assert "fusion" in load_pack(labelled.folder).topics
 
 
@@ -201,18 +194,8 @@ def test_undo_refuses_a_table_that_was_saved_in_another_encoding(draft):
     edits.move_keywords(draft, ["fusión"], "nuclear")
     (draft.folder / "references.csv").write_text("keyword,topic\nfusión,nuclear\n", "cp1252")
 
-    with pytest.raises(HarnessError, match="edited elsewhere"):
-        sheets.undo(draft)
-
-
-def test_undo_in_one_tab_leaves_a_later_change_from_another(draft):
-    edits.move_keywords(draft, ["peat"], "nuclear")
-    shown = sheets.last_change(draft)
-    edits.move_keywords(draft, ["moss"], "nuclear")
-
-    with pytest.raises(HarnessError, match="now another: Put moss under nuclear"):
-        sheets.undo(draft, shown)
-    assert {"peat", "moss"} <= labels(draft).keys()
+    with pytest.raises(HarnessError, match="not UTF-8"):
+        undo_last(draft)
 
 
 def test_an_unsorted_keyword_is_not_yet_audited(labelled):
@@ -223,7 +206,7 @@ def test_an_unsorted_keyword_is_not_yet_audited(labelled):
 
 def test_a_full_disk_leaves_the_tables_in_step(labelled):
     before, sync, calls = tables(labelled), os.fsync, count()
-    sheets.workspace(labelled)
+    history.workspace(labelled)
 
     def filling(file):
         if next(calls) == 2:
@@ -232,7 +215,7 @@ def test_a_full_disk_leaves_the_tables_in_step(labelled):
 
     with patch("os.fsync", filling), pytest.raises(OSError, match="No space"):
         edits.rename_topic(labelled, "nuclear", "atoms", "Fission.")
-    assert tables(labelled) == before and sheets.last_change(labelled) is None
+    assert tables(labelled) == before and history.last_step(labelled) is None
 
 
 @pytest.mark.parametrize(

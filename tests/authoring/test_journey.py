@@ -10,7 +10,8 @@ import pytest
 from harness import load_pack
 from harness.authoring import edits
 from harness.authoring.pool import held_out
-from harness.authoring.sheets import read_sheets, undo
+from harness.authoring.sheets import read_sheets
+from tests.authoring.curating import undo_last
 
 ENGLISH = {
     "question": ["--goal", "make city streets safer"],
@@ -126,7 +127,7 @@ def test_clustering_is_seeded_undoable_and_never_overwrites(run, cli):
     assert "curfews" not in Path("streets/references.csv").read_text()
     assert "clustered already" in cli("pack", "cluster", "streets").stderr
     assert run("pack", "cluster", "streets", "--replace", "--json") == found
-    undo(load_pack("streets"))
+    undo_last(load_pack("streets"))
     assert not load_pack("streets").topics
 
 

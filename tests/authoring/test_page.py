@@ -11,41 +11,11 @@ from harness.authoring.new import new_pack
 from harness.authoring.page import app as curation
 from harness.authoring.sheets import read_sheets
 from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED
-from tests.browser import choose_option, served
+from tests.authoring.curating import Curator
+from tests.browser import served
 from tests.tiny import SOLUTIONS
 
 MARKUP = "<img src=x> ![x](http://127.0.0.1:1/x.png) [link](http://127.0.0.1:1) www.example.org"
-
-
-class Curator:
-    def __init__(self, page, pack):
-        self.page, self.pack = page, pack
-
-    def settle(self):
-        self.page.wait_for_timeout(400)
-        self.page.wait_for_selector("[data-test-script-state=notRunning]")
-
-    def click(self, name, role="button"):
-        self.page.get_by_role(role, name=name, exact=True).click()
-        self.settle()
-
-    def open(self, view):
-        self.page.get_by_text(view, exact=True).first.click()
-        self.settle()
-
-    def type(self, label, text):
-        self.page.get_by_role("textbox", name=label, exact=True).fill(text)
-        self.page.keyboard.press("Tab")
-        self.settle()
-
-    def choose(self, label, option):
-        choose_option(self.page.get_by_role("combobox", name=label).first, option)
-        self.page.keyboard.press("Tab")
-        self.settle()
-
-    def under(self, topic):
-        rows = read_sheets(self.pack).references
-        return {keyword for keyword, row in rows.items() if row["topic"] == topic}
 
 
 @pytest.fixture
@@ -55,25 +25,23 @@ def curator(draft, browser):
     # Drawn here, where UMAP is compiled already.
     keyword_map(draft, {k: row["topic"] for k, row in read_sheets(draft).references.items()})
     with served("pack", "curate", draft.folder) as address:
-        page = browser.new_page(viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(90_000)
-        page.goto(address)
-        page.get_by_text("Keywords of like meaning").wait_for()
-        yield Curator(page, draft)
-        page.close()
+        curator = Curator(browser, address, draft)
+        yield curator
+        curator.page.close()
 
 
 def test_a_curator_edits_topics_undoes_and_labels(curator):
     page, folder = curator.page, curator.pack.folder
-    curator.type("Search", "Fusion")
+    curator.tick("Fusion", 3)
     curator.click("New topic", "tab")
-    curator.type("Name", "fusion")
-    curator.type("Definition", "Fusing nuclei.")
+    curator.type("Name of the new topic", "fusion")
+    curator.type("Its definition", "Fusing nuclei.")
     curator.click("Make a topic of 3")
     assert curator.under("fusion") == {f"{w}nuclear fusion" for w in ("", "more ", "expanding ")}
 
     curator.click("Move", "tab")
-    curator.click("Not a solution")
+    curator.click("Tick all 3")
+    curator.click("Mark 3 as not a solution")
     assert "nuclear fusion" in curator.under(NOT_A_SOLUTION)
     curator.click("Undo")
     assert len(curator.under("fusion")) == 3
@@ -91,8 +59,10 @@ def test_a_curator_edits_topics_undoes_and_labels(curator):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 70, steps=4)
     page.mouse.up()
-    in_the_box = int(page.get_by_text(" listed. Tick").inner_text().split()[5])
-    assert 0 < in_the_box < len(read_sheets(curator.pack).references)
+    curator.button(f"Tick all {len(read_sheets(curator.pack).references)}").wait_for(
+        state="detached"
+    )
+    assert int(curator.sees("Tick all").inner_text().split()[-1]) > 0
 
     curator.open("Topics")
     curator.choose("Topic to rename", "fusion")
@@ -104,20 +74,21 @@ def test_a_curator_edits_topics_undoes_and_labels(curator):
     curator.click("Merge", "tab")
     curator.choose("Topics to merge", "stars")
     curator.choose("Into", "nuclear")
-    curator.click("Merge")
+    curator.click("Merge 1 topic with 5 keywords")
     assert "tokamaks" in curator.under("nuclear")
 
     curator.click("Split", "tab")
     curator.choose("Topic to split", "carbon pricing")
     curator.type("Name of the new topic", "trading")
     curator.type("Its definition", "Markets.")
-    curator.click("Split")
+    curator.sees("Split off").click()
+    curator.sees("Last change: Add the topic trading")
     parts = [len(curator.under(topic)) for topic in ("trading", "carbon pricing")]
     assert min(parts) > 0 and sum(parts) == 12
 
     curator.click("Drop", "tab")
     curator.choose("Topics to drop", MARKUP)
-    curator.click("Drop")
+    curator.click("Drop 1 topic with 1 keyword")
     assert MARKUP not in load_pack(folder).topics
     assert MARKUP in page.get_by_text("Last change").inner_text()
     assert page.locator("[data-testid=stMain] :is(img, a[href])").count() == 0
@@ -162,10 +133,11 @@ def opened(monkeypatch, view, folder="water"):
 
 def test_a_late_second_click_finds_none_of_the_buttons_that_it_was_meant_for(monkeypatch):
     edits.add_topic(new_pack("water"), "supply", "More water.", ["wells", "dams"])
-    app = opened(monkeypatch, "Keywords").text_input("search").set_value("wells").run()
+    app = opened(monkeypatch, "Keywords")
+    next(button for button in app.button if button.label == "Tick all 2").click().run()
     before = {button.label: button for button in app.button}
 
-    before["Not a solution"].click().run()
+    before["Mark 2 as not a solution"].click().run()
 
     assert read_sheets(load_pack("water")).references["wells"]["topic"] == NOT_A_SOLUTION
     assert {button.id for button in app.button}.isdisjoint(b.id for b in before.values())

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.authoring.geometry import require_umap
-from harness.authoring.sheets import read_sheets
+from harness.authoring.history import lost_changes
+from harness.authoring.tables import check_tables
 from harness.core.errors import HarnessError
 from harness.core.serving import serve
 from harness.packs.pack import Pack, load_pack
@@ -18,7 +19,8 @@ def serve_curation(pack: str | Path | Pack, runs: Sequence[Path] = (), *, port: 
     pack.require_editable()
     if not (pack.folder / TOPICS_FILE).exists():
         raise HarnessError(str(pack.lacks()))
-    read_sheets(pack)
+    if not lost_changes(pack):  # They may be what the mistake is, and the page can restore them.
+        check_tables(pack)
     require_umap()
     for run in runs:
         load_record(run)

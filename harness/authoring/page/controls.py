@@ -1,74 +1,156 @@
 """What the page's views share."""
 
+import sys
+import uuid
 from collections.abc import Callable
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from harness.authoring.sheets import Sheets
+from harness.authoring import history
+from harness.authoring.changes import StaleError
+from harness.authoring.sheets import Sheets, read_sheets
 from harness.core.errors import HarnessError
+from harness.packs.pack import LOCK_FILE, Pack, load_pack
 from harness.packs.taxonomy import SPECIAL_LABELS
+
+TOO_QUICK = "Not saved, as your choice had just changed. Check the button's count, and press again."
 
 state = st.session_state
 
 
-def act(change: Callable[[], object]) -> Callable[[], None]:
-    """A button's callback. A refusal is shown, and leaves what was typed in place."""
+def served_pack() -> Pack:
+    """As it is on disk now."""
+    return load_pack(Path(sys.argv[1]))
+
+
+def this_tab() -> str:
+    return str(state.setdefault("tab", uuid.uuid4().hex))
+
+
+def is_read_only(pack: Pack) -> bool:
+    """A frozen pack is, until this tab starts the next version. Another freeze ends that."""
+    if not pack.lock or state.get("unlocked") == _frozen_at(pack):
+        return False
+    try:
+        return pack.version is not None
+    except HarnessError:  # A table with a mistake is not as it was frozen.
+        return False
+
+
+def unlock(pack: Pack) -> None:
+    state["unlocked"] = _frozen_at(pack)
+
+
+def _frozen_at(pack: Pack) -> int:
+    return (pack.folder / LOCK_FILE).stat().st_mtime_ns
+
+
+def button(label: str, action: Callable[[], object], *, edits: bool = True, **more: Any) -> None:
+    """A click counts only for the state in which it was shown, and never for the next.
+
+    A refusal is shown, and leaves what was typed in place. So is any text that the action gives.
+    """
     shown = fresh("page")
 
     def run() -> None:
         if fresh("page") != shown:  # A double click's second half.
             return
+        history.TAB.set(this_tab())
         try:
-            said = change()
+            if edits and is_read_only(served_pack()):
+                raise HarnessError("Not saved, as the pack has been frozen meanwhile.")
+            said = action()
         except (HarnessError, OSError) as error:
-            state["refusal"] = str(error)
+            state["notice"] = str(error), "refusal"
         else:
-            state["changes"] = state.get("changes", 0) + 1
-            state["done"] = said if isinstance(said, str) else None
+            state["actions"] = state.get("actions", 0) + 1
+            state["notice"] = (said, "done") if isinstance(said, str) else None
 
-    return run
+    more["disabled"] = more.get("disabled") or (edits and state["read only"])
+    st.button(label, on_click=run, key=fresh(f"button {more.pop('key', label)}"), **more)
 
 
 def fresh(name: str) -> str:
-    """A widget's key that changes with the tables, so that no selection outlives its rows."""
-    return f"{name}-{state.get('changes', 0)}"
+    """A widget's key that changes with each action, so that no selection outlives its rows."""
+    return f"{name}-{state.get('actions', 0)}"
 
 
-def button(label: str, change: Callable[[], object], **more: Any) -> None:
-    """A click counts only for the state in which it was shown, and never for the next."""
-    st.button(label, on_click=act(change), key=fresh(f"button {label}"), **more)
+class Form:
+    """Fields that keep what was typed, in any view, until one of their own buttons succeeds."""
 
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.round = state.get(f"round of {name}", 0)
 
-def value(name: str) -> Any:
-    """For callbacks, which must see what was typed just before the click."""
-    return state[fresh(name)]
+    def key(self, label: str) -> str:
+        return f"{label} of {self.name}, round {self.round}"
+
+    def field(self, widget: Callable[..., Any], label: str, *given: Any, **more: Any) -> Any:
+        return widget(label, *given, key=self.key(label), persist_state="session", **more)
+
+    def pick(self, label: str, options: list[Any], **more: Any) -> Any:
+        return self.field(st.selectbox, label, options, index=None, **more)
+
+    def __getitem__(self, label: str) -> Any:
+        """For buttons, which must see what was typed just before the click."""
+        return state.get(self.key(label))
+
+    def __setitem__(self, label: str, value: object) -> None:
+        state[self.key(label)] = value
+
+    def needed(self, label: str, what: str) -> Any:
+        if not self[label]:
+            raise HarnessError(f"Choose {what} first.")
+        return self[label]
+
+    def unchanged(self, label: str, shown: Any) -> Any:
+        """A bulk button acts on what it counted, and a quick click may come before its count."""
+        if self[label] != shown:
+            raise HarnessError(TOO_QUICK)
+        return shown
+
+    @property
+    def seen(self) -> Sheets | None:
+        """The tables as the curator saw them on beginning this edit."""
+        seen: Sheets | None = state.get(f"seen in {self.name}")
+        return seen
+
+    def shows(self, sheets: Sheets | None, *, begun: bool = False) -> None:
+        if not (begun and self.seen):
+            state[f"seen in {self.name}"] = sheets
+
+    def clear(self) -> None:
+        self.shows(None)
+        state[f"round of {self.name}"] = self.round + 1
+
+    def button(self, label: str, change: Callable[[], object], **more: Any) -> None:
+        def submit() -> object:
+            try:
+                said = change()
+            except StaleError:  # The refusal shows the difference, so a second click is meant.
+                self.shows(read_sheets(served_pack()))
+                raise
+            self.clear()
+            return said
+
+        button(label, submit, key=f"{self.name} {more.pop('key', label)}", **more)
 
 
 def say(text: str, look: str) -> None:
     """Streamlit's own headings and notices would read a topic's name as Markdown."""
-    st.html(f'<div class="{look}">{escape(text)}</div>', width="content")
+    role = ' role="alert"' * ("notice" in look)
+    st.html(f'<div class="{look}"{role}>{escape(text)}</div>', width="content")
 
 
 def show_notice() -> None:
     # Always there, so that what follows keeps its place and its state.
-    with st.container():
-        if refusal := state.pop("refusal", None):
-            say(refusal, "refusal")
-        if done := state.pop("done", None):
-            say(done, "aside")
+    with st.container(key="notices"):
+        if notice := state.pop("notice", None):
+            say(notice[0], f"notice {notice[1]}")
 
 
 def all_labels(sheets: Sheets) -> list[str]:
     return [*SPECIAL_LABELS, *sorted(sheets.topics, key=str.lower)]
-
-
-def pick(label: str, options: list[str], name: str, **more: Any) -> Any:
-    return st.selectbox(label, options, index=None, key=fresh(name), **more)
-
-
-def needed(name: str, what: str) -> Any:
-    if not value(name):
-        raise HarnessError(f"Choose {what} first.")
-    return value(name)

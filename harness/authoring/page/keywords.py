@@ -1,5 +1,6 @@
 """The map of keywords, and moving them between topics."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 import altair as alt
@@ -8,17 +9,9 @@ import streamlit as st
 
 from harness.authoring import edits
 from harness.authoring.keyword_map import keyword_map
-from harness.authoring.page.controls import (
-    act,
-    all_labels,
-    button,
-    fresh,
-    needed,
-    pick,
-    state,
-    value,
-)
+from harness.authoring.page.controls import TOO_QUICK, Form, all_labels, fresh, state
 from harness.authoring.sheets import Sheets
+from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NOT_A_SOLUTION, SPECIAL_LABELS, UNSORTED, normal_form
 from harness.report.charts.style import BLUE, GREY, VERMILION
@@ -43,13 +36,12 @@ def keyword_table(pack: Pack, sheets: Sheets) -> pd.DataFrame:
 def show(pack: Pack, sheets: Sheets) -> None:
     table = keyword_table(pack, sheets)
     labels = all_labels(sheets)
-    if state.get("shown") not in labels:
-        state["shown"] = None
     left, right = st.columns([3, 2], gap="medium")
     with right:
         by_topic, by_text = st.columns(2)
-        topic = by_topic.selectbox("Topic", labels, index=None, placeholder="All", key="shown")
-        text = normal_form(by_text.text_input("Search", key="search"))
+        with by_topic:
+            topic = Form("filter").pick("Topic", labels, placeholder="All")
+        text = normal_form(Form("filter").field(by_text.text_input, "Search"))
     found = table["keyword"].str.contains(text, regex=False) & table["topic"].isin(
         [topic] if topic else labels
     )
@@ -64,7 +56,7 @@ def show(pack: Pack, sheets: Sheets) -> None:
         for axis, (low, high) in event.selection.get("box", {}).items():
             found &= table[axis].between(min(low, high), max(low, high))
     with right:
-        _list(pack, table[found], labels, narrowed=not found.all())
+        _list(pack, sheets, table[found])
 
 
 def _map(table: pd.DataFrame, found: "pd.Series[bool] | None") -> Any:
@@ -111,54 +103,85 @@ def _apart(centres: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return centres.iloc[kept]
 
 
-def _list(pack: Pack, listed: pd.DataFrame, labels: list[str], *, narrowed: bool) -> None:
-    rows = hash(tuple(listed["keyword"]))
-    event: Any = st.dataframe(
+def _ticked(listed: pd.DataFrame) -> tuple[list[str], Callable[[], list[str]]]:
+    """The ticked keywords, and for the buttons the same, unless a tick has changed since."""
+    keywords, kept = list(listed["keyword"]), fresh("ticked")
+    key = fresh(f"list-{hash(tuple(keywords))}")
+
+    def tick(wanted: Collection[str]) -> None:
+        state[key] = {"selection": {"rows": [n for n, k in enumerate(keywords) if k in wanted]}}
+
+    def now() -> list[str]:
+        return [keywords[row] for row in sorted(state[key]["selection"]["rows"])]
+
+    def confirmed() -> list[str]:
+        if now() != ticked:
+            raise HarnessError(TOO_QUICK)
+        return ticked
+
+    if key not in state:  # Ticks stay on the keywords that are still listed.
+        tick(set(state.get(kept, ())))
+    st.dataframe(
         listed[["keyword", "topic", "mentions"]],
         hide_index=True,
         height=300,
         on_select="rerun",
-        key=fresh(f"list-{rows}"),
+        key=key,
     )
-    ticked = list(listed["keyword"].iloc[event.selection.rows])
-    chosen = ticked or (list(listed["keyword"]) if narrowed else [])
-    st.caption(
-        f"The buttons act on the {len(ticked):,} ticked."
-        if ticked
-        else f"The buttons act on all {len(chosen):,} listed. Tick rows to choose among them."
-        if narrowed
-        else "Choose keywords: drag a box, pick a topic, search, or tick rows."
-    )
+    ticked = state[kept] = now()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        every = f"Tick all {len(keywords):,}"
+        st.button(every, on_click=tick, args=[set(keywords)], key=f"all {key}")
+        st.button("Untick", on_click=tick, args=[()], key=f"none {key}", disabled=not ticked)
+        st.caption(f"{len(ticked):,} of {len(keywords):,} ticked", width="content")
+    return ticked, confirmed
+
+
+def _list(pack: Pack, sheets: Sheets, listed: pd.DataFrame) -> None:
+    ticked, confirmed = _ticked(listed)
+    moving, making, adding = Form("move"), Form("new topic"), Form("add keywords")
+    for form in (moving, making):
+        form.shows(sheets, begun=bool(ticked))
     move, new, add = st.tabs(["Move", "New topic", "Add keywords"])
     with move:
-        pick("Move to", labels, "target")
+        moving.pick("Move to", all_labels(sheets))
         with st.container(horizontal=True):
-            button(
-                f"Move {len(chosen):,}",
-                lambda: edits.move_keywords(pack, chosen, needed("target", "where")),
-                type="primary",
-                disabled=not chosen,
-            )
-            button(
-                "Not a solution",
-                lambda: edits.move_keywords(pack, chosen, NOT_A_SOLUTION),
-                disabled=not chosen,
-            )
-    with new, st.form(fresh("new"), border=False):
-        st.text_input("Name", key=fresh("name"))
-        st.text_input("Definition", key=fresh("definition"))
-        st.form_submit_button(
-            f"Make a topic of {len(chosen):,}",
-            on_click=act(lambda: edits.add_topic(pack, value("name"), value("definition"), chosen)),
-        )
-    with add, st.form(fresh("add"), border=False):
-        st.text_area("Keywords that no model said, one a line", key=fresh("typed"))
-        pick("Under", labels, "under")
-        st.form_submit_button(
-            "Add",
-            on_click=act(
+            moving.button(
+                f"Move {len(ticked):,}",
                 lambda: edits.move_keywords(
-                    pack, needed("typed", "keywords").splitlines(), needed("under", "a topic")
-                )
+                    pack, confirmed(), moving.needed("Move to", "where"), moving.seen
+                ),
+                type="primary",
+                disabled=not ticked,
+            )
+            moving.button(
+                f"Mark {len(ticked):,} as not a solution",
+                lambda: edits.move_keywords(pack, confirmed(), NOT_A_SOLUTION, moving.seen),
+                disabled=not ticked,
+            )
+    with new:
+        typed = topic_fields(making)
+        making.button(
+            f"Make a topic of {len(ticked):,}",
+            lambda: edits.add_topic(pack, *typed(), confirmed(), making.seen),
+            disabled=not ticked,
+        )
+    with add:
+        lines = "Keywords that no model said, one a line"
+        adding.field(st.text_area, lines)
+        adding.pick("Under", all_labels(sheets))
+        adding.button(
+            "Add",
+            lambda: edits.add_keywords(
+                pack,
+                adding.needed(lines, "keywords").splitlines(),
+                adding.needed("Under", "a topic"),
             ),
         )
+
+
+def topic_fields(form: Form) -> Callable[[], tuple[str, str]]:
+    """Asks for a new topic's name and definition, and gives the way to read them."""
+    form.field(st.text_input, "Name of the new topic")
+    form.field(st.text_area, "Its definition", height="content")
+    return lambda: (form["Name of the new topic"], form["Its definition"])

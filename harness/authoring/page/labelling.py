@@ -1,30 +1,23 @@
 """Making the validation set. The instrument's own labels never appear here."""
 
 import sys
-from collections.abc import Callable
 from itertools import count, takewhile
 
 import streamlit as st
 
 from harness.authoring import draw, edits
-from harness.authoring.page.controls import (
-    act,
-    all_labels,
-    button,
-    fresh,
-    needed,
-    pick,
-    say,
-    state,
-    value,
-)
-from harness.authoring.sheets import Cells, Sheets
+from harness.authoring.labels import parsed_keywords
+from harness.authoring.page.controls import Form, all_labels, say, state
+from harness.authoring.page.walk import Save, Walk
+from harness.authoring.sheets import Sheets
+from harness.authoring.tables import Cells
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
-from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED
+from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED, Labels
 
 _MORE_ANSWERS = 50
 _LABELLER_HELP = "Saved with each label and named on the pack's card. If it is a model, say so."
+_NO_SOLUTION = "It names no solution"
 
 
 def show_audit(pack: Pack, sheets: Sheets) -> None:
@@ -39,22 +32,21 @@ def show_audit(pack: Pack, sheets: Sheets) -> None:
         runs = sys.argv[2:]
         return draw.draw_audit(pack, runs) or draw.draw_audit(pack, runs, each=further)
 
-    row = _next(sheets, sheets.audit, "topic", draw_more)
-    if row is None:
-        return
-    topic = f"topic of {row['keyword']}"
-    with st.form(fresh("audit")):
+    _preamble(sheets)
+    walk = Walk(sheets, sheets.audit, "keyword", "topic")
+    save = _label_keyword(pack, sheets, walk.form(), walk.row) if walk.row else None
+    walk.buttons(save, draw_more)
+
+
+def _label_keyword(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
+    with st.container(border=True):
         st.text(row["keyword"])
-        pick("Its topic", [label for label in all_labels(sheets) if label != UNSORTED], topic)
-        st.form_submit_button(
-            "Save and go on",
-            type="primary",
-            on_click=act(
-                lambda: edits.label_keyword(
-                    pack, row["keyword"], needed(topic, "a topic"), state["labeller"]
-                )
-            ),
-        )
+    if row["topic"] and not form["Its topic"]:
+        form["Its topic"] = row["topic"]
+    form.pick("Its topic", [label for label in all_labels(sheets) if label != UNSORTED])
+    return lambda seen: edits.label_keyword(
+        pack, row["keyword"], form.needed("Its topic", "a topic"), state["labeller"], seen
+    )
 
 
 def show_answers(pack: Pack, sheets: Sheets) -> None:
@@ -62,74 +54,57 @@ def show_answers(pack: Pack, sheets: Sheets) -> None:
         "Copy out each solution, measure or actor that the answer puts forward, in 1 to 4 words. "
         "Leave out the question's own words, and anything on another subject."
     )
+    _preamble(sheets)
     wanted = max(draw.ANSWERS, len(sheets.answers) + _MORE_ANSWERS)
-    row = _next(
-        sheets,
-        sheets.answers,
-        "keywords",
-        lambda: draw.draw_answers(pack, sys.argv[2:], count=wanted),
-    )
-    if row is None:
-        return
-    labels = [label for label in all_labels(sheets) if label not in (UNSORTED, NOT_A_SOLUTION)]
+    walk = Walk(sheets, sheets.answers, "text", "keywords")
+    save = _label_answer(pack, sheets, walk.form(), walk.row) if walk.row else None
+    walk.buttons(save, lambda: draw.draw_answers(pack, sys.argv[2:], count=wanted))
+
+
+def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
     with st.container(border=True):
         for prompt in pack.prompts:
             if prompt.id == row.get("prompt_id"):
                 say(prompt.base if row.get("kind") == "base" else prompt.chat, "aside")
         st.text(row["text"])
-    _label_answer(pack, row["text"], labels)
-
-
-def _label_answer(pack: Pack, text: str, labels: list[str]) -> None:
-    # Named after the answer, so that what was typed never passes to one that takes its place.
-    def field(name: str, line: int = 0) -> str:
-        return f"{name} {line} of {hash(text)}"
 
     def typed() -> dict[int, str]:
-        shown = takewhile(lambda line: fresh(field("keyword", line)) in state, count(1))
-        return {line: said for line in shown if (said := value(field("keyword", line)).strip())}
+        shown = takewhile(lambda line: form[f"Keyword {line}"] is not None, count(1))
+        return {line: said for line in shown if (said := form[f"Keyword {line}"].strip())}
 
+    if row["keywords"] and form["Keyword 1"] is None:
+        _fill(form, list(parsed_keywords(row["keywords"], Labels(sheets.topics), "")))
+    labels = [label for label in all_labels(sheets) if label not in (UNSORTED, NOT_A_SOLUTION)]
     lines = st.container()  # So that what follows keeps its place as they grow.
     # One empty line follows the last that is filled.
     for line in range(1, max(typed(), default=0) + 2):
         left, right = lines.columns(2)
-        left.text_input(f"Keyword {line}", key=fresh(field("keyword", line)))
+        form.field(left.text_input, f"Keyword {line}")
         with right:
-            pick(f"Topic {line}", labels, field("topic", line))
-    st.checkbox("It names no solution", key=fresh(field("none")))
+            form.pick(f"Topic {line}", labels)
+    form.field(st.checkbox, _NO_SOLUTION)
 
-    def save() -> None:
+    def save(seen: Sheets | None) -> None:
         keywords = {
-            keyword: needed(field("topic", line), f"topic {line}")
+            keyword: form.needed(f"Topic {line}", f"topic {line}")
             for line, keyword in typed().items()
         }
         # Or a stray click would label an answer that nobody has read.
-        if bool(keywords) == value(field("none")):
+        if bool(keywords) == form[_NO_SOLUTION]:
             raise HarnessError("Either give its keywords, or tick that it names no solution.")
-        edits.label_answer(pack, text, keywords, state["labeller"])
+        edits.label_answer(pack, row["text"], keywords, state["labeller"], seen)
 
-    button("Save and go on", save, type="primary")
+    return save
 
 
-def _next(
-    sheets: Sheets, rows: list[Cells], label: str, draw_more: Callable[[], int]
-) -> Cells | None:
-    """The first row that lacks its label, under the labeller's name and the progress."""
+def _fill(form: Form, pairs: list[tuple[str, str]]) -> None:
+    form[_NO_SOLUTION] = not pairs
+    for line, (keyword, topic) in enumerate(pairs, 1):
+        form[f"Keyword {line}"], form[f"Topic {line}"] = keyword, topic
+
+
+def _preamble(sheets: Sheets) -> None:
     st.text_input("Who is labelling?", key="labeller", persist_state="session", help=_LABELLER_HELP)
     with st.expander("The topics' definitions"):
         definitions = [(topic, row["definition"]) for topic, row in sheets.topics.items()]
         st.dataframe([{"topic": t, "definition": d} for t, d in definitions], hide_index=True)
-    waiting = [row for row in rows if not row[label]]
-    if rows:
-        done = len(rows) - len(waiting)
-        st.progress(done / len(rows), f"{done} of {len(rows)} labelled")
-    if waiting:
-        return waiting[0]
-
-    def drawn() -> None:
-        with st.spinner("Reading the runs"):
-            if not draw_more():
-                raise HarnessError("The runs have nothing more to draw.")
-
-    button("Draw more" if rows else "Draw a sample", drawn, type="primary")
-    return None

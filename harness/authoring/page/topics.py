@@ -4,11 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from harness.authoring import edits
-from harness.authoring.page.controls import act, fresh, needed, pick, value
-from harness.authoring.page.keywords import keyword_table
+from harness.authoring.page.controls import Form
+from harness.authoring.page.keywords import keyword_table, topic_fields
 from harness.authoring.sheets import Sheets
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import NO_TOPIC, NOT_A_SOLUTION, UNSORTED
+from harness.report.wording import counted
 
 _EXAMPLES = 8
 _FATES = {
@@ -34,50 +35,81 @@ def show(pack: Pack, sheets: Sheets) -> None:
             for name in names
         ],
         hide_index=True,
-        height=600,
+        height=600 if len(names) > 16 else "content",
     )
     rename, merge, split, drop, add = right.tabs(["Rename", "Merge", "Split", "Drop", "Add"])
     with rename:
-        if topic := pick("Topic to rename", names, "renamed"):
-            _rename(pack, topic, sheets.topics[topic]["definition"])
-    with merge, st.form(fresh("merge"), border=False):
-        st.multiselect("Topics to merge", names, key=fresh("merged"))
-        pick("Into", names, "into")
-        st.form_submit_button(
-            "Merge",
-            on_click=act(
-                lambda: edits.merge_topics(
-                    pack, needed("merged", "topics"), needed("into", "the topic that stays")
-                )
-            ),
-        )
+        if topic := Form("rename").pick("Topic to rename", names):
+            _rename(pack, sheets, topic)
+    with merge:
+        _merge(pack, sheets, names)
     with split:
-        if topic := pick("Topic to split", names, "split"):
-            _split(pack, table[table["topic"] == topic])
-    with drop, st.form(fresh("drop"), border=False):
-        st.multiselect("Topics to drop", names, key=fresh("dropped"))
-        st.radio("Their keywords", list(_FATES), format_func=_FATES.get, key=fresh("fate"))
-        st.form_submit_button(
-            "Drop",
-            on_click=act(
-                lambda: edits.merge_topics(pack, needed("dropped", "topics"), value("fate"))
-            ),
-        )
+        if topic := Form("split").pick("Topic to split", names):
+            _split(pack, sheets, table[table["topic"] == topic])
+    with drop:
+        _drop(pack, sheets, names)
     with add:
-        _new_topic(pack, "Add", [])
+        form = Form("add topic")
+        typed = topic_fields(form)
+        form.button("Add", lambda: edits.add_topic(pack, *typed()))
 
 
-def _rename(pack: Pack, topic: str, definition: str) -> None:
-    name, said = f"name of {topic}", f"definition of {topic}"
-    with st.form(fresh("rename"), border=False):
-        st.text_input("New name", topic, key=fresh(name))
-        st.text_area("New definition", definition, key=fresh(said))
-        st.form_submit_button(
-            "Save", on_click=act(lambda: edits.rename_topic(pack, topic, value(name), value(said)))
-        )
+def _rename(pack: Pack, sheets: Sheets, topic: str) -> None:
+    form, now = Form(f"rename {topic}"), sheets.topics[topic]["definition"]
+    shown = form.seen.topics.get(topic, {}).get("definition") if form.seen else None
+    begun = shown is not None and form["New definition"] not in (None, shown)
+    form.shows(Sheets(sheets.topics, {}, [], []), begun=begun)
+    if not begun and form["New definition"] != now:
+        form["New definition"] = now
+    form.field(st.text_input, "New name", topic)
+    form.field(st.text_area, "New definition")
+    form.button(
+        "Save",
+        lambda: edits.rename_topic(
+            pack, topic, form["New name"], form["New definition"], form.seen
+        ),
+    )
 
 
-def _split(pack: Pack, members: pd.DataFrame) -> None:
+def _merge(pack: Pack, sheets: Sheets, names: list[str]) -> None:
+    form = Form("merge")
+    chosen = form.field(st.multiselect, "Topics to merge", names)
+    form.shows(sheets, begun=bool(chosen))
+    form.pick("Into", names)
+    form.button(
+        f"Merge {_counted(sheets, chosen)}",
+        lambda: edits.merge_topics(
+            pack,
+            form.unchanged("Topics to merge", chosen),
+            form.needed("Into", "the topic that stays"),
+            form.seen,
+        ),
+        disabled=not chosen,
+        key="merge",
+    )
+
+
+def _drop(pack: Pack, sheets: Sheets, names: list[str]) -> None:
+    form = Form("drop")
+    chosen = form.field(st.multiselect, "Topics to drop", names)
+    form.shows(sheets, begun=bool(chosen))
+    form.field(st.radio, "Their keywords", list(_FATES), format_func=_FATES.get)
+    form.button(
+        f"Drop {_counted(sheets, chosen)}",
+        lambda: edits.merge_topics(
+            pack, form.unchanged("Topics to drop", chosen), form["Their keywords"], form.seen
+        ),
+        disabled=not chosen,
+        key="drop",
+    )
+
+
+def _counted(sheets: Sheets, topics: list[str]) -> str:
+    keywords = sum(row["topic"] in topics for row in sheets.references.values())
+    return f"{counted(len(topics), 'topic')} with {counted(keywords, 'keyword')}"
+
+
+def _split(pack: Pack, sheets: Sheets, members: pd.DataFrame) -> None:
     from sklearn.cluster import KMeans
 
     st.caption("To choose the keywords yourself, use New topic under Keywords.")
@@ -88,14 +120,10 @@ def _split(pack: Pack, members: pd.DataFrame) -> None:
     leaving, staying = sorted((list(members["keyword"][side == n]) for n in (0, 1)), key=len)
     for fate, part in (("stay", staying), ("leave", leaving)):
         st.text(f"{len(part):,} {fate}: {', '.join(part[: 2 * _EXAMPLES])}")
-    _new_topic(pack, "Split", leaving)
-
-
-def _new_topic(pack: Pack, verb: str, keywords: list[str]) -> None:
-    name, said = f"{verb} name", f"{verb} definition"
-    with st.form(fresh(verb), border=False):
-        st.text_input("Name of the new topic", key=fresh(name))
-        st.text_area("Its definition", key=fresh(said))
-        st.form_submit_button(
-            verb, on_click=act(lambda: edits.add_topic(pack, value(name), value(said), keywords))
-        )
+    form = Form("split off")
+    form.shows(sheets)
+    typed = topic_fields(form)
+    form.button(
+        f"Split off {len(leaving):,}",
+        lambda: edits.add_topic(pack, *typed(), leaving, form.seen),
+    )

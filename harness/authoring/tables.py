@@ -1,0 +1,104 @@
+"""A pack's four CSV files, read as rows and written as their curator laid them out."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness.authoring.labels import read_audit, read_validation
+from harness.core.errors import HarnessError
+from harness.core.files import read_bounded
+from harness.core.tables import Row, guarded, parse_table, read_table, read_text, unguarded
+from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
+from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
+
+Cells = dict[str, str]
+Tables = dict[str, list[Cells]]
+Texts = Mapping[str, str | None]
+"""Files by name, with None for one that doesn't exist."""
+
+COLUMNS = {
+    TOPICS_FILE: ("topic", "definition"),
+    REFERENCES_FILE: ("keyword", "topic"),
+    AUDIT_FILE: ("keyword", "topic", "labeller"),
+    VALIDATION_FILE: ("text", "keywords", "labeller"),
+}
+"""The first of each names the row."""
+# Without it, Excel reads UTF-8 as another encoding and saves the damage.
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def read_tables(folder: Path, names: Iterable[str] = COLUMNS) -> Tables:
+    """Keywords and topics get one spelling. The tables needn't agree with each other."""
+    known = Labels([row["topic"] for row in _rows(folder / TOPICS_FILE)]).spellings
+    tables = {name: _rows(folder / name) for name in names}
+    for row in tables.get(REFERENCES_FILE, []) + tables.get(AUDIT_FILE, []):
+        row["keyword"] = normal_form(row["keyword"])
+        row["topic"] = known.get(normal_form(row["topic"]), row["topic"])
+    return tables
+
+
+def saved_text(path: Path) -> str | None:
+    # One that isn't UTF-8 is refused when its rows are read.
+    return read_bounded(path).decode(errors="surrogateescape") if path.exists() else None
+
+
+def table_text(path: Path, rows: list[Cells]) -> str:
+    """These rows in place of the file's, under its own notes, headings and delimiter."""
+    notes, delimiter, headings = _layout(path)
+    columns = dict.fromkeys([*headings, *COLUMNS[path.name], *(c for row in rows for c in row)])
+    lines = [[headings.get(column, column) for column in columns]]
+    lines += [[row.get(column, "") for column in columns] for row in rows]
+    file = io.StringIO()
+    # Quoted, so that a semicolon starts no new cell where that is the spreadsheet's delimiter.
+    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerows(map(guarded, line) for line in lines)
+    return _BYTE_ORDER_MARK + notes + file.getvalue()
+
+
+def check_tables(pack: Pack) -> None:
+    """Name the line of any mistake in the tables as they are on disk now."""
+    pack = Pack(pack.folder, pack.settings)
+    _ = pack.references, read_audit(pack), read_validation(pack)
+
+
+@contextmanager
+def trial(pack: Pack, changed: Texts) -> Iterator[Pack]:
+    """A copy of the pack's tables, with these in place of its own."""
+    texts = {name: saved_text(pack.folder / name) for name in COLUMNS} | dict(changed)
+    with TemporaryDirectory() as folder:
+        for name, text in texts.items():
+            if text is not None:
+                Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
+        try:
+            yield Pack(Path(folder), pack.settings)
+        except HarnessError as error:
+            raise HarnessError(str(error).replace(f"{folder}{os.sep}", "")) from error
+
+
+def _rows(path: Path) -> list[Cells]:
+    rows = read_table(path, COLUMNS[path.name]) if path.exists() else []
+    return [{unguarded(name): _text(row, name) for name in row.cells} for row in rows]
+
+
+def _text(row: Row, column: str) -> str:
+    one_line = column in ("topic", "keyword", "keywords")
+    return cell(row, column) if one_line else unguarded(str(row.cells[column]))
+
+
+def _layout(path: Path) -> tuple[str, str, dict[str, str]]:
+    """What stands above the header, the delimiter, and each column's heading as it was typed."""
+    lines = io.StringIO(read_text(path) if path.exists() else "").readlines()
+    for above, line in enumerate(lines):
+        if parse_table(path, line, COLUMNS[path.name]) == []:
+            delimiter = max(",;\t|", key=re.sub(r'"[^"]*"', "", line).count)
+            typed = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            first = read_table(path, COLUMNS[path.name])[:1]
+            columns = [column for row in first for column in row.cells]
+            headings = dict(zip(map(unguarded, columns), map(unguarded, typed), strict=False))
+            return "".join(lines[:above]), delimiter, headings
+    return "", ",", {}
