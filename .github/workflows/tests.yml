@@ -22,4 +22,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      # The checkout belongs to the runner's user, so git in the container would refuse to read it.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
