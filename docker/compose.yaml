@@ -3,11 +3,26 @@
 name: monoculture
 
 services:
+  # TGI misreads what transformers 5 saves, and still answers fluently.
+  check:
+    build: &harness
+      context: ..
+      dockerfile: docker/Dockerfile
+      target: harness
+    entrypoint: [python, -m, harness.sampling.container.compose_check]
+    command: ["${MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}", "${REVISION:-main}"]
+    environment:
+      HF_TOKEN:
+    volumes:
+      - cache:/cache
+
   tgi:
-    image: ${TGI_IMAGE:-ghcr.io/huggingface/text-generation-inference:3.3.5}
+    image: ${TGI_IMAGE:-ghcr.io/huggingface/text-generation-inference:3.3.7}
     environment:
       MODEL_ID: ${MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}
       REVISION: ${REVISION:-main}
+      # TGI would choose float16, which overflows in many models that were trained in bfloat16.
+      DTYPE: ${DTYPE:-bfloat16}
       NUM_SHARD: ${SHARDS:-1}
       HF_TOKEN:
       HOSTNAME: 0.0.0.0
@@ -30,12 +45,12 @@ services:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/health"]
       interval: 10s
       start_period: 1h
+    depends_on:
+      check:
+        condition: service_completed_successfully
 
   evaluate:
-    build:
-      context: ..
-      dockerfile: docker/Dockerfile
-      target: harness
+    build: *harness
     command: eval --endpoint http://tgi:8000 ${EVAL_OPTIONS:-}
     volumes:
       - cache:/cache

@@ -6,17 +6,28 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
+import yaml
 
 import harness
 from harness.core.errors import HarnessError
+from harness.sampling.container.compose_check import refusal
 from harness.sampling.container.engine import require_local
 from harness.sampling.container.launch import IMAGES
+from harness.sampling.container.tgi_files import rewritten_files
+from harness.sampling.local.checkpoint import find_checkpoint
 from tests.containers.engine import COMMIT, TOKEN
 from tests.endpoints.fake import NEUTRAL
+from tests.tiny import CHAT_TEMPLATE, save_model
 
 
 def flags(spec):
     return {name: value for name, value in pairwise(spec["Cmd"]) if name.startswith("--")}
+
+
+def as_transformers_4_saves(cache):
+    folder = next(cache.glob("*/snapshots/*"))
+    for name, settings in rewritten_files(find_checkpoint(str(folder))).items():
+        (folder / name).write_text(json.dumps(settings))
 
 
 @pytest.fixture
@@ -42,9 +53,9 @@ def test_a_folder_is_served_read_only_on_loopback_and_sampled_by_the_protocol(
     assert (run.finished, engine.left, engine.images) == (True, [], {IMAGES[kind]})
     assert all(used == NEUTRAL for used in container.server.used)
     assert (run.record.model, run.record.backend) == (str(tiny_chat_model), kind)
-    assert host["Mounts"] == [
-        {"Target": "/model", "Source": str(tiny_chat_model), "Type": "bind", "ReadOnly": True}
-    ]
+    assert host["Mounts"][0]["Source"] == str(tiny_chat_model)
+    assert host["Mounts"][-1]["Target"] == "/model"
+    assert all(mount["ReadOnly"] for mount in host["Mounts"])
     assert host["PortBindings"] == {"8000/tcp": [{"HostIp": "127.0.0.1", "HostPort": ""}]}
     assert (host["ShmSize"], host["DeviceRequests"][0]["Count"]) == (8 * 2**30, -1)
     assert "/model" in container.spec["Cmd"][:2]
@@ -57,6 +68,7 @@ def test_a_folder_is_served_read_only_on_loopback_and_sampled_by_the_protocol(
 def test_a_hub_model_gets_its_commit_the_cache_and_the_token_only_as_a_variable(
     engine, sample, hub_model, tmp_path, kind, shards
 ):
+    as_transformers_4_saves(tmp_path / "hub")
     run = sample(**hub_model, serve=kind, serve_gpus="2,3", serve_shm="512m", serve_image="my/s:1")
 
     spec = engine.containers[0].spec
@@ -100,6 +112,7 @@ def test_the_checkpoint_keeps_its_precision_and_a_long_context_is_cut(engine, sa
 
 
 def test_a_dry_run_shows_the_container_and_never_asks_the_engine(engine, hub_model, tiny_pack):
+    as_transformers_4_saves(Path("hub"))
     planned = harness.dry_run(harness.Model(**hub_model, serve="tgi"), pack=tiny_pack)
 
     assert (planned.estimate["image"], engine.actions) == (IMAGES["tgi"], [])
@@ -165,8 +178,56 @@ def test_an_adapter_is_refused(engine, sample, tiny_chat_model, tmp_path):
     assert engine.actions == []
 
 
-def test_the_compose_file_starts_the_same_image():
-    assert IMAGES["tgi"] in (Path(__file__).parents[2] / "docker/compose.yaml").read_text()
+def files_in_container(spec):
+    """What the server finds in /model, with links followed through the container's mounts."""
+    mounts = {each["Target"]: Path(each["Source"]) for each in spec["HostConfig"]["Mounts"]}
+
+    def followed(path):
+        if not path.is_symlink():
+            return path
+        _, target, *rest = path.readlink().parts
+        return mounts[f"/{target}"].joinpath(*rest)
+
+    return {path.name: followed(path).read_bytes() for path in mounts["/model"].iterdir()}
+
+
+@pytest.mark.parametrize("from_hub", [False, True])
+def test_tgi_gets_what_transformers_5_saved_in_the_older_form(
+    engine, sample, tiny_chat_model, hub_model, from_hub
+):
+    saved = {path.name: path.read_bytes() for path in tiny_chat_model.iterdir()}
+    seen = {}
+    engine.after["start"] = lambda container: seen.update(files_in_container(container.spec))
+
+    sample(**hub_model if from_hub else {})
+
+    config, tokenizer = (json.loads(seen[f"{name}config.json"]) for name in ("", "tokenizer_"))
+    assert (config["rope_theta"], "rope_parameters" in config) == (10_000, False)
+    assert tokenizer["chat_template"] == CHAT_TEMPLATE
+    assert tokenizer["tokenizer_class"] == "PreTrainedTokenizerFast"
+    assert seen["model.safetensors"] == saved["model.safetensors"]
+    assert {path.name: path.read_bytes() for path in tiny_chat_model.iterdir()} == saved
+    spec = engine.containers[0].spec
+    assert (flags(spec)["--model-id"], "--revision" in flags(spec)) == ("/model", False)
+    assert not Path(spec["HostConfig"]["Mounts"][-1]["Source"]).exists()
+
+
+def test_settings_that_tgi_has_no_form_for_are_refused_before_any_pull(engine, sample, tmp_path):
+    with pytest.raises(HarnessError, match=r"TGI would misread .* olmo3 .* --serve vllm"):
+        sample(model=str(save_model(tmp_path / "new", model_type="olmo3")))
+    assert engine.actions == []
+
+
+def test_the_compose_file_starts_the_same_image_in_bfloat16_after_a_check(hub_model):
+    compose = yaml.safe_load((Path(__file__).parents[2] / "docker/compose.yaml").read_text())
+    tgi = compose["services"]["tgi"]
+
+    assert IMAGES["tgi"] in tgi["image"]
+    assert tgi["environment"]["DTYPE"] == "${DTYPE:-bfloat16}"
+    assert tgi["depends_on"] == {"check": {"condition": "service_completed_successfully"}}
+    assert "would misread config.json and tokenizer_config.json" in refusal(**hub_model)
+    as_transformers_4_saves(Path("hub"))
+    assert refusal(**hub_model) is None
 
 
 def test_only_an_engine_on_this_machine_will_do():

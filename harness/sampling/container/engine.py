@@ -21,6 +21,7 @@ from harness.core.errors import HarnessError
 from harness.sampling.container.launch import PORT, Launch
 from harness.sampling.container.log import ServerLog, logger
 from harness.sampling.container.signals import uninterrupted, unwinding
+from harness.sampling.container.staging import staged
 
 LABEL = "monoculture-harness"
 POLL_SECONDS = 0.5
@@ -45,7 +46,7 @@ class Running:
 def running(launch: Launch) -> Iterator[Running]:
     """A server that is ready for requests."""
     log = ServerLog(launch)
-    with closing(_connect()) as engine, unwinding():
+    with closing(_connect()) as engine, unwinding(), staged(launch) as launch:
         _fetch_image(engine, launch.image, log)
         # With a name of our own, it can be removed even if the reply to creating it is lost.
         name = f"harness-{launch.kind}-{secrets.token_hex(4)}"
@@ -109,7 +110,7 @@ def _fetch_image(engine: Any, image: str, log: ServerLog) -> None:
 
 
 def _start(engine: Any, launch: Launch, name: str, log: ServerLog) -> Any:
-    mount = launch.mount
+    mounts = [Mount(m.target, str(m.folder), "bind", m.read_only) for m in launch.mounts]
     gpus = {"count": -1} if launch.gpus == "all" else {"device_ids": list(launch.gpus)}
     try:
         with uninterrupted():
@@ -121,7 +122,7 @@ def _start(engine: Any, launch: Launch, name: str, log: ServerLog) -> Any:
                 detach=True,
                 environment=launch.environment,
                 ports={f"{PORT}/tcp": (_HOST, None)},
-                mounts=[Mount(mount.target, str(mount.folder), "bind", mount.read_only)],
+                mounts=mounts,
                 shm_size=launch.shared_memory,
                 device_requests=[DeviceRequest(capabilities=[["gpu"]], **gpus)] * bool(launch.gpus),
                 log_config=LogConfig(type="json-file"),

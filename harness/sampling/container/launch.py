@@ -1,6 +1,5 @@
 """Working out how a checkpoint's server is started, without asking the engine anything."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,17 +9,19 @@ from huggingface_hub import constants, get_token
 
 from harness.core.errors import HarnessError
 from harness.sampling.container.settings import ServerKind, ServeSettings
+from harness.sampling.container.tgi_files import Settings, rewritten_files
 from harness.sampling.local.checkpoint import MODEL_CONFIG, Checkpoint, shaping_files
 
 IMAGES: dict[ServerKind, str] = {
-    "tgi": "ghcr.io/huggingface/text-generation-inference:3.3.5",
+    "tgi": "ghcr.io/huggingface/text-generation-inference:3.3.7",
     "vllm": "vllm/vllm-openai:v0.23.0",
 }
 PORT = 8000
+MODEL_FOLDER = "/model"
 _SHARED_MEMORY = "8g"
 _START_SECONDS = 3600
-_MODEL_FOLDER = "/model"
 _CACHE_FOLDER = "/data"
+_ORIGINAL_FOLDER = "/checkpoint"
 # vLLM won't start unless the longest context fits the GPU. This holds an answer and its reasoning.
 _CONTEXT_TOKENS = 16384
 _HUB_VARIABLES = ("HF_ENDPOINT", "HF_HUB_OFFLINE")
@@ -48,7 +49,10 @@ class Launch:
     arguments: tuple[str, ...]
     dtype: str | None
     """None where the server chooses."""
-    mount: Mount
+    checkpoint: Checkpoint
+    rewritten: dict[str, Settings]
+    """The files that the server gets in place of the checkpoint's own."""
+    mounts: tuple[Mount, ...]
     gpus: Gpus
     shared_memory: str
     start_seconds: float
@@ -73,10 +77,12 @@ def plan_launch(
     config = _config(checkpoint)
     gpus = _gpus(settings.serve_gpus)
     dtype = dtype or _half_precision(config)
-    mount, environment = _model_access(checkpoint)
-    model = _MODEL_FOLDER if checkpoint.revision is None else checkpoint.name
+    rewritten = rewritten_files(checkpoint) if kind == "tgi" else {}
+    mount, environment = _model_access(checkpoint, _ORIGINAL_FOLDER if rewritten else MODEL_FOLDER)
+    revision = None if rewritten else checkpoint.revision
+    model = checkpoint.name if revision else MODEL_FOLDER
     shards = _shards(settings.serve_shards, gpus, config)
-    flags: dict[str, object] = {"revision": checkpoint.revision, "dtype": dtype, "port": PORT}
+    flags: dict[str, object] = {"revision": revision, "dtype": dtype, "port": PORT}
     if kind == "tgi":
         arguments = ["--model-id", model]
         flags |= {"hostname": "0.0.0.0", "num-shard": shards}
@@ -86,7 +92,7 @@ def plan_launch(
         flags |= {
             "host": "0.0.0.0",
             "tensor-parallel-size": shards,
-            "tokenizer-revision": checkpoint.revision,
+            "tokenizer-revision": revision,
             "generation-config": "vllm",
             "max-model-len": _CONTEXT_TOKENS if context > _CONTEXT_TOKENS else None,
         }
@@ -97,7 +103,9 @@ def plan_launch(
         image=settings.serve_image or IMAGES[kind],
         arguments=(*arguments, *["--trust-remote-code"] * trust_remote_code),
         dtype=dtype,
-        mount=mount,
+        checkpoint=checkpoint,
+        rewritten=rewritten,
+        mounts=(mount,),
         gpus=gpus,
         shared_memory=settings.serve_shm or _SHARED_MEMORY,
         start_seconds=settings.serve_timeout or _START_SECONDS,
@@ -107,8 +115,7 @@ def plan_launch(
 
 def _config(checkpoint: Checkpoint) -> dict[str, Any]:
     """With the settings of a multimodal model's language part on top."""
-    path = checkpoint.file(MODEL_CONFIG)
-    config = json.loads(path.read_bytes()) if path else {}
+    config = checkpoint.settings(MODEL_CONFIG)
     return dict(config | (config.get("text_config") or {}))
 
 
@@ -142,7 +149,7 @@ def _shards(asked: int | None, gpus: Gpus, config: dict[str, Any]) -> int:
     return shards
 
 
-def _model_access(checkpoint: Checkpoint) -> tuple[Mount, dict[str, str]]:
+def _model_access(checkpoint: Checkpoint, target: str) -> tuple[Mount, dict[str, str]]:
     """A folder's server gets that folder alone. A hub model's gets the cache and the token."""
     if checkpoint.revision is None:
         folder = Path(checkpoint.name)
@@ -152,7 +159,7 @@ def _model_access(checkpoint: Checkpoint) -> tuple[Mount, dict[str, str]]:
                     f"{path} links to a file outside its folder, which a container can't follow. "
                     "Name the model's hub id, or a copy made with `cp -rL`."
                 )
-        return Mount(folder, _MODEL_FOLDER, read_only=True), {}
+        return Mount(folder, target, read_only=True), {}
     given = {name: os.environ.get(name) for name in _HUB_VARIABLES} | {"HF_TOKEN": get_token()}
     environment = {name: value for name, value in given.items() if value}
     # TGI's launcher reads the older name.

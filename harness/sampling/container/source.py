@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from harness.core.errors import HarnessError, require_extra
+from harness.core.records import content_hash
 from harness.runs.records import Origin, Sampling
 from harness.sampling.container.launch import Launch
+from harness.sampling.local.checkpoint import MODEL_CONFIG
 from harness.sampling.local.precision import with_dtype
 from harness.sampling.protocol import PromptText, Request, Session, Source
 from harness.sampling.remote.settings import EndpointSettings
@@ -28,7 +30,11 @@ class ContainerSource:
         """The weights and the kind of server. The port differs each time, and is no part of it."""
         origin = self.unloaded.origin
         dtype = with_dtype(origin.dtype, self.launch.dtype)
-        return origin.model_copy(update={"backend": self.launch.kind, "dtype": dtype})
+        update = {"backend": self.launch.kind, "dtype": dtype}
+        # Answers that TGI gave from the file as it was saved are another model's.
+        if config := self.launch.rewritten.get(MODEL_CONFIG):
+            update["fingerprint"] = content_hash([origin.fingerprint, config])
+        return origin.model_copy(update=update)
 
     @property
     def style_reason(self) -> str:
@@ -38,13 +44,14 @@ class ContainerSource:
         return as_sent(prompt)
 
     def estimate(self, requests: Sequence[Request]) -> dict[str, JsonValue]:
-        launch, mount = self.launch, self.launch.mount
+        launch, mount = self.launch, self.launch.mounts[0]
         return {
             "image": launch.image,
             "server_arguments": shlex.join(launch.arguments),
             "gpus": "all" if launch.gpus == "all" else ",".join(launch.gpus) or "none",
             "shared_memory": launch.shared_memory,
             "mount": f"{mount.folder} at {mount.target}{', read-only' * mount.read_only}",
+            "rewritten": ", ".join(launch.rewritten) or "nothing",
         }
 
     @contextmanager

@@ -1,15 +1,18 @@
 """Finding a hub id, a checkpoint folder or a PEFT adapter, and saying exactly which it is."""
 
 import hashlib
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import (
     constants,
     file_exists,
     hf_hub_download,
     metadata_load,
+    snapshot_download,
     try_to_load_from_cache,
 )
 from huggingface_hub.errors import (
@@ -25,7 +28,7 @@ from yaml import YAMLError
 
 from harness.core.errors import HarnessError
 from harness.core.files import explain, user_path
-from harness.core.hub import hub_or_cache
+from harness.core.hub import hub_or_cache, load_remedy
 from harness.core.records import content_hash
 
 MODEL_CONFIG = "config.json"
@@ -71,6 +74,29 @@ class Checkpoint:
                 not constants.HF_HUB_OFFLINE
                 and any(file_exists(name, filename, revision=commit) for filename in filenames)
             )
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """What one of its JSON files holds, or nothing if it has no such file."""
+        path = self.file(name)
+        return dict(json.loads(path.read_bytes())) if path else {}
+
+    def fetched_files(self) -> list[Path]:
+        """What loading reads. A hub model's weights are downloaded, in safetensors form alone."""
+        if self.revision is None:
+            return shaping_files(Path(self.name))
+        try:
+            with hub_or_cache(self.name):
+                folder = snapshot_download(
+                    self.name,
+                    revision=self.revision,
+                    allow_patterns=list(_SHAPING_FILES),
+                    ignore_patterns=["*/*", "*.bin", "consolidated*"],
+                    local_files_only=constants.HF_HUB_OFFLINE,
+                )
+        except (OSError, HfHubHTTPError) as error:
+            remedy = load_remedy(error, "Check the network, and run the same command again.")
+            raise HarnessError(f"Cannot download {self.name}. {remedy}") from error
+        return shaping_files(Path(folder))
 
     def stated_base(self) -> str | None:
         """The model under an adapter, or else the one that the model card names."""

@@ -1,7 +1,6 @@
 """Loading a checkpoint's parts through transformers, with its failures put in plain words."""
 
 import gc
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,9 +70,8 @@ class CheckpointLoader:
     def generation_stops(self) -> Any:
         """The one thing that is taken from generation_config.json."""
         holder = self._holder_of("generation_config.json")
-        path = holder.file("generation_config.json")
         with self._explained():
-            return json.loads(path.read_bytes()).get("eos_token_id") if path else None
+            return holder.settings("generation_config.json").get("eos_token_id")
 
     @own_randomness(seed=0)
     def model(self, device: str, dtype: str, tokenizer: Any) -> Any:
@@ -149,8 +147,7 @@ class CheckpointLoader:
         with self._explained():
             if path := checkpoint.file("chat_template.jinja"):
                 return path.read_text(encoding="utf-8")
-            paths = map(checkpoint.file, ("tokenizer_config.json", "chat_template.json"))
-            settings = (json.loads(path.read_bytes()) for path in paths if path)
+            settings = map(checkpoint.settings, ("tokenizer_config.json", "chat_template.json"))
             found = next(filter(None, (each.get("chat_template") for each in settings)), None)
             if isinstance(found, list):
                 return {each["name"]: each["template"] for each in found}
