@@ -3,16 +3,16 @@
 import csv
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.authoring.labels import read_audit, read_validation
 from harness.core.errors import HarnessError
 from harness.core.files import read_bounded
-from harness.core.tables import Row, guarded, parse_table, read_table, read_text, unguarded
+from harness.core.tables import Row, guarded, read_table, read_text, unguarded
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
 
@@ -93,10 +93,9 @@ def _text(row: Row, column: str) -> str:
 def _layout(path: Path) -> tuple[str, str, dict[str, str]]:
     """What stands above the header, the delimiter, and each column's heading as it was typed."""
     lines = io.StringIO(read_text(path) if path.exists() else "").readlines()
-    for above, line in enumerate(lines):
-        if parse_table(path, line, COLUMNS[path.name]) == []:
-            delimiter = max(",;\t|", key=re.sub(r'"[^"]*"', "", line).count)
-            typed = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    for (above, line), delimiter in product(enumerate(lines), ",;\t|"):
+        typed = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        if set(COLUMNS[path.name]) <= set(map(normal_form, typed)):
             first = read_table(path, COLUMNS[path.name])[:1]
             columns = [column for row in first for column in row.cells]
             headings = dict(zip(map(unguarded, columns), map(unguarded, typed), strict=False))
