@@ -44,6 +44,23 @@ inference = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
+def _column_names(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    named = dict(pair.partition("=")[::2] for pair in pairs)
+    if len(named) < len(pairs) or not all(named.values()):
+        raise click.BadParameter("write ROLE=NAME, such as text=reply, once for each role.")
+    return named
+
+
+columns = click.option(
+    "--column",
+    "columns",
+    metavar="ROLE=NAME",
+    multiple=True,
+    callback=_column_names,
+    help="Your name for a column, such as text=reply or prompt=doc.question. Repeat it for more.",
+)
+
+
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     """Several options as one decorator, listed in this order."""
 

@@ -53,8 +53,15 @@ def prompts(
 @click.option("--pack", help="A pack's name, or its folder.  [default: a run's own, or climate]")
 @options.baseline
 @options.base
-@click.option("--model", help="The model that wrote a file's answers.  [default: the file's name]")
-@click.option("--style", type=options.STYLES, help="How that model was asked.")
+@options.columns
+@click.option(
+    "--model",
+    help="The model that wrote a file's answers, or the one to score if it names several.  "
+    "[default: as the file says, or its name]",
+)
+@click.option(
+    "--style", type=options.STYLES, help="How it was asked.  [default: as its prompts or name show]"
+)
 @click.option(
     "--on-protocol",
     is_flag=True,
@@ -69,8 +76,8 @@ def prompts(
 def score(answers: Path, as_json: bool, **given: Any) -> None:
     """Score a run again, or answers made elsewhere.
 
-    A file is JSON Lines or CSV with `text`, and either `prompt_id` or `prompt`, or is the output
-    of OpenAI's Batch API.
+    A file is JSON Lines, CSV or Parquet with `text` and either `prompt_id` or `prompt`, or with
+    `messages`. It can also be a log of lm-eval's or Inspect's, or the output of OpenAI's Batch API.
     """
     from harness.jobs.score import answered_pack, import_draft, score
     from harness.scoring.draft import is_draft
@@ -82,7 +89,8 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
     required = take_requirements(given)
     required.check(given["pack"].topics, has_reference=given["baseline"] is not None)
     if is_draft(given["pack"], comparing=given["baseline"] is not None):
-        declared = {name: given[name] for name in ("out", "model", "style", "on_protocol")}
+        names = ("out", "columns", "model", "style", "on_protocol")
+        declared = {name: given[name] for name in names}
         pack = given["instrument"].applied_to(given["pack"])
         with progress_bars() as progress:
             draft = import_draft(answers, pack=pack, progress=progress, **declared)
@@ -96,22 +104,24 @@ def score(answers: Path, as_json: bool, **given: Any) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
 @options.pack
+@options.columns
 @click.option("--keywords", is_flag=True, help="Each text is one keyword: only classify it.")
 @remote_options.instrument
 @options.as_json
 def label(file: Path, pack: str, keywords: bool, as_json: bool, **given: Any) -> None:
     """Show the keywords and topics found in any texts.
 
-    FILE is JSON Lines or CSV with `text`, or has one text a line.
+    FILE is anything that `score` reads, with or without prompts, or has one text a line.
     """
-    from harness.importing.answers import read_texts
     from harness.jobs.label import label
 
     chosen = remote_options.take_instrument(given).applied_to(pack)
     with progress_bars() as progress:
-        labelled = label(read_texts(file), pack=chosen, keywords=keywords, progress=progress)
+        labelled = label(
+            file, pack=chosen, columns=given["columns"], keywords=keywords, progress=progress
+        )
     for text in labelled:
         if as_json:
             print_json(text.model_dump())

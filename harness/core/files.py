@@ -6,6 +6,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,10 +24,30 @@ DRAFTS = f".*.{'[0-9a-f]' * 32}.tmp"
 Model = TypeVar("Model", bound=BaseModel)
 Content = str | bytes | BaseModel
 
+_inputs: ContextVar[tuple[Path, ...]] = ContextVar("inputs", default=())
+
 
 def user_path(path: str | Path) -> Path:
     """With ~ read as a shell reads it. `Path.expanduser` raises on a slip such as ~models."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+@contextmanager
+def keeping(*inputs: Path) -> Iterator[None]:
+    """Within this block, a job's input files can't be replaced by its results, under any name."""
+    token = _inputs.set((*_inputs.get(), *inputs))
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def _refuse_replacing_input(path: Path) -> None:
+    if path.exists() and any(each.exists() and path.samefile(each) for each in _inputs.get()):
+        raise HarnessError(
+            f"{path} is this command's input, and its results would replace it. "
+            "Choose another folder with --out."
+        )
 
 
 def write_together(folder: Path, files: Iterable[tuple[str, Content | None]]) -> None:
@@ -39,6 +60,7 @@ def write_together(folder: Path, files: Iterable[tuple[str, Content | None]]) ->
     try:
         for name, content in files:
             path = folder / name
+            _refuse_replacing_input(path)
             if content is None:
                 drafts[path] = None
                 continue

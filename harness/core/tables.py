@@ -1,22 +1,35 @@
-"""Reading the tables that people make: CSV as spreadsheets save it, and JSON Lines."""
+"""Reading the tables that people make, a row at a time: CSV as spreadsheets save it, and JSON."""
 
 import csv
-import io
+import gzip
 import json
 import re
+import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+
+from rapidfuzz import fuzz
 
 from harness.core.errors import HarnessError
 from harness.core.files import MAX_FILE_BYTES, read_bounded
 
+MAX_ROWS = 1_000_000
+"""In a table that is held whole."""
+
 # The first is in no file: under a header of one column, a comma is just text.
 _DELIMITERS = "\x1f,;\t|"
 _HEADER_WITHIN_LINES = 20
+_PIECE_CHARACTERS = 2**22
+_ALIKE_PERCENT = 70
 _FORMULA = re.compile(r"'*\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+_BETWEEN_OBJECTS = re.compile(r"[\s,\[\]\ufeff]*")
+_SAVE_AS_UTF8 = 'Save it as UTF-8; spreadsheets call that "CSV UTF-8".'
 
 csv.field_size_limit(MAX_FILE_BYTES)
 
@@ -29,6 +42,14 @@ class Row:
     """Keyed by column names in lower case, with underscores for spaces, or else as column_3."""
 
 
+Damaged = Callable[[HarnessError], None]
+"""Is told of each row that can't be read. If it returns, reading goes on."""
+
+
+def refuse(error: HarnessError) -> NoReturn:
+    raise error
+
+
 def guarded(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
@@ -38,73 +59,143 @@ def unguarded(text: str) -> str:
     return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
+@lru_cache(maxsize=1024)
+def column_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def named_row(where: str, cells: dict[Any, Any]) -> Row:
+    row = Row(where, {column_name(str(name)): cell for name, cell in cells.items()})
+    if len(row.cells) < len(cells):
+        refuse_repeats([column_name(str(name)) for name in cells], where)
+    return row
+
+
+def refuse_repeats(names: Iterable[str], where: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise HarnessError(f"{where} names the column {repeated[0]!r} twice. Remove one.")
+
+
+def file_kind(path: Path) -> str:
+    """Its suffix, under any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_text(path: Path) -> str:
     """A UTF-8 file's text, with every kind of line end as \\n."""
-    try:
-        text = read_bounded(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise HarnessError(
-            f"{path} is not UTF-8 text (byte {error.start + 1} isn't). "
-            'Save it as UTF-8; spreadsheets call that "CSV UTF-8".'
-        ) from error
-    if "\0" in text:
-        raise HarnessError(f"{path} is not UTF-8 text: it holds zero bytes. Save it as UTF-8.")
+    text = read_bounded(path).decode("utf-8-sig", "surrogateescape")
+    _check_text(text, path)
     return re.sub(r"\r\n?", "\n", text)
 
 
 def read_table(path: Path, columns: Collection[str]) -> list[Row]:
     """The rows of a JSON Lines file, or of a CSV file whose header has these columns."""
-    text = read_text(path)
-    rows = parse_table(path, text, columns, _HEADER_WITHIN_LINES)
-    if rows is None:
-        first = text.strip().partition("\n")[0][:80]
-        raise HarnessError(
-            f"{path} should be CSV or JSON Lines with {' and '.join(map(repr, columns))}, "
-            "but has no such header. " + (f"It starts with {first!r}." if first else "It is empty.")
-        )
+    rows = list(islice(stream_table(path, [columns]), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise HarnessError(f"{path} holds more than the limit of {MAX_ROWS:,} rows. Split it.")
     return rows
 
 
-def parse_table(
-    path: Path, text: str, columns: Collection[str], header_within: int = 1
-) -> list[Row] | None:
-    """As `read_table`, but None for text that is neither."""
-    if re.match(r'\s*(\[\s*)?\{\s*"', text) or (path.suffix.lower() == ".jsonl" and text.strip()):
-        return list(_json_rows(path, text))
-    lines = io.StringIO(text).readlines()
+def stream_table(
+    path: Path,
+    headers: Sequence[Collection[str]],
+    *,
+    limit: int | None = MAX_FILE_BYTES,
+    damaged: Damaged = refuse,
+    plain: bool = False,
+    remedy: str = "",
+) -> Iterator[Row]:
+    """The rows of JSON, or of CSV whose header has the columns of one of these `headers`.
+
+    With `plain`, a file that starts as neither gives each line under the first of those columns.
+    """
+    lines = _lines(path, limit)
+    head = list(islice(lines, _HEADER_WITHIN_LINES))
+    start = "".join(head).lstrip()[:1000]
+    _check_text(start.partition("\n")[0], path)
+    if re.match(r'(\[\s*)?\{\s*"', start) or (file_kind(path) == ".jsonl" and start):
+        # Only in JSON Lines is it known where the row after a damaged one starts.
+        one_document = re.match(r"\[|\{\s*\n", start)
+        return _json_rows(path, chain(head, lines), refuse if one_document else damaged)
     # A title, a note or a spreadsheet's "sep=" may stand above the header.
-    for skipped, line in enumerate(lines[:header_within]):
+    for skipped, line in enumerate(head[: 1 if plain else None]):
         for delimiter in _DELIMITERS:
-            header = [_column_name(cell) for cell in next(_reader([line], delimiter), [])]
-            if set(columns) <= set(header):
-                return list(_csv_rows(path, lines, skipped, delimiter, header))
-    return None
+            header = [column_name(cell) for cell in next(_reader([line], delimiter), [])]
+            if any(set(columns) <= set(header) for columns in headers[: 1 if plain else None]):
+                below = chain(head[skipped + 1 :], lines)
+                return _csv_rows(path, below, skipped + 1, delimiter, header, damaged)
+    if plain:
+        return _plain_rows(path, chain(head, lines), next(iter(headers[0])))
+    first = start.partition("\n")[0][:80]
+    raise HarnessError(
+        f"{path} should be CSV or JSON Lines with {' and '.join(map(repr, headers[0]))}, but has "
+        "no such header. " + (f"It starts with {first!r}.{remedy}" if first else "It is empty.")
+    )
 
 
-def _column_name(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+def _lines(path: Path, limit: int | None) -> Iterator[str]:
+    """A very long line comes in pieces. Bytes that aren't UTF-8 are left for `_check_text`."""
+    opener = gzip.open if path.suffix == ".gz" else open
+    try:
+        stored, read = path.stat().st_size, 0
+        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+            for line in iter(partial(file.readline, _PIECE_CHARACTERS), ""):
+                read += len(line)
+                if limit and max(stored, read) > limit:
+                    raise HarnessError(f"{path} holds more than the limit of {limit >> 20} MB.")
+                yield line
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise HarnessError(f"Cannot read {path}: {cause}.") from error
+
+
+def _check_text(text: str, where: object) -> None:
+    if _NOT_TEXT.search(text):
+        raise HarnessError(f"{where} is not UTF-8 text. {_SAVE_AS_UTF8}")
+
+
+def _plain_rows(path: Path, lines: Iterable[str], column: str) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            _check_text(line, where := f"{path}, line {number}")
+            yield Row(where, {column: line.removesuffix("\n")})
 
 
 def _is_header(cells: list[str], header: list[str]) -> bool:
-    return len(cells) == len(header) and all(map(str.__eq__, map(_column_name, cells), header))
+    spelt = map(column_name.__wrapped__, cells)  # Answers don't belong in its cache.
+    return len(cells) == len(header) and all(map(str.__eq__, spelt, header))
 
 
-def _reader(lines: Sequence[str], delimiter: str, *, strict: bool = False) -> Any:
+def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _csv_rows(
-    path: Path, lines: list[str], skipped: int, delimiter: str, header: list[str]
+    path: Path,
+    lines: Iterable[str],
+    above: int,
+    delimiter: str,
+    header: list[str],
+    damaged: Damaged,
 ) -> Iterator[Row]:
     named = max(place for place, name in enumerate(header, 1) if name)
     columns = [name or f"column_{place}" for place, name in enumerate(header[:named], 1)]
-    _refuse_repeats(columns, f"{path}, line {skipped + 1}")
-    reader = _reader(lines[skipped + 1 :], delimiter, strict=True)
+    refuse_repeats(columns, f"{path}, line {above}")
+    spanned: list[str] = []
+
+    def noted(line: str) -> str:
+        spanned.append(line)
+        return line
+
+    reader = _reader(map(noted, lines), delimiter, strict=True)
     while True:
-        where = f"{path}, line {skipped + 2 + reader.line_num}"
+        first = above + 1 + reader.line_num
+        where = f"{path}, line {first}"
+        spanned.clear()
         try:
             cells = next(reader, None)
         except csv.Error as error:
+            # Where the next row starts is anyone's guess, so reading can't go on.
             raise HarnessError(
                 f"{where}: a quotation mark is unclosed or out of place ({error}). "
                 "Put the cell in quotation marks and double those inside it."
@@ -113,33 +204,102 @@ def _csv_rows(
             return
         if not "".join(cells).strip() or _is_header(cells, header):
             continue
-        if "".join(cells[named:]).strip() or len(cells) < named:
+        if len(spanned) > 1 and _swallows_rows(spanned, cells[:named], delimiter):
             raise HarnessError(
-                f"{where} has {len(cells)} cells, and the header has {named}. "
-                f"Give every column a cell, and quote any that holds {delimiter!r}."
+                f"{where}: a quotation mark opens a cell that runs on to line "
+                f"{first + len(spanned) - 1}, over what look like other rows. If they are, put "
+                "each cell that has a quotation mark in quotation marks, and double those inside "
+                "it. If it is all one cell, save the table as JSON Lines."
             )
-        yield Row(where, dict(zip(columns, cells, strict=False)))
+        try:
+            _check_text("".join(spanned), where)
+            if "".join(cells[named:]).strip() or len(cells) < named:
+                raise HarnessError(
+                    f"{where} has {len(cells)} cells, and the header has {named}. "
+                    f"Give every column a cell, and quote any that holds {delimiter!r}."
+                )
+        except HarnessError as error:
+            damaged(error)
+        else:
+            yield Row(where, dict(zip(columns, cells, strict=False)))
 
 
-def _json_rows(path: Path, text: str) -> Iterator[Row]:
+def _swallows_rows(lines: list[str], cells: list[str], delimiter: str) -> bool:
+    """Whether two stray quotation marks, in a file written with no quoting, have joined rows.
+
+    The lines between them then have the other columns too, much as this row has them.
+    """
+    if "".join(lines).count('"') != 2 or len(cells) == 1:
+        return False
+    split = [line.removesuffix("\n").split(delimiter) for line in lines]
+    place = next((place for place, cell in enumerate(cells) if "\n" in cell), 0)
+    beside = slice(place) if place else slice(1 - len(cells), None)
+    others = [row[beside] for row in (split[1:] if place else split[:-1]) if len(row) >= len(cells)]
+    if delimiter == "\t" and len(others) == len(lines) - 1 and all(map(any, others)):
+        return True
+    own, *theirs = (re.sub(r"\d+", "0", "".join(row)) for row in (cells[beside], *others))
+    return bool(own) and any(fuzz.ratio(own, other) >= _ALIKE_PERCENT for other in theirs)
+
+
+def _json_rows(path: Path, lines: Iterator[str], damaged: Damaged) -> Iterator[Row]:
     """Objects one after another, or in one list, however they are laid out on lines."""
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\[\]\ufeff]*")
-    position, line = 0, 1
-    while (skip := gap.match(text, position)) and (start := skip.end()) < len(text):
-        line += text.count("\n", position, start)
+    text, place, line = "", 0, 1
+
+    def go_to(new: int) -> None:
+        nonlocal place, line
+        place, line = new, line + text.count("\n", place, new)
+
+    def read_on() -> bool:
+        """Twice as much each time, or a long object would be parsed anew for each of its lines."""
+        nonlocal text, place
+        pieces, wanted = [text[place:]], len(text) - place
+        for piece in lines:
+            pieces.append(piece)
+            if (wanted := wanted - len(piece)) <= 0:
+                break
+        if len(pieces) > 1:
+            text, place = "".join(pieces), 0
+        return len(pieces) > 1
+
+    while place < len(text) or read_on():
+        go_to(_BETWEEN_OBJECTS.match(text, place).end())  # type: ignore[union-attr]
+        if place == len(text):
+            continue
         where = f"{path}, line {line}"
         try:
-            value, position = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "too deep or too long")
-            raise HarnessError(f"{where} is not valid JSON ({cause}).") from error
-        if not isinstance(value, dict):
-            raise HarnessError(f'{where} is not a JSON object such as {{"text": "..."}}.')
-        line += text.count("\n", start, position)
-        _refuse_repeats([_column_name(name) for name in value], where)
-        yield Row(where, {_column_name(name): cell for name, cell in value.items()})
+            row, end = _json_row(text, place, where)
+        except HarnessError as error:
+            may_go_on = _only_unfinished(text, error) and len(text) - place < MAX_FILE_BYTES
+            if may_go_on and read_on():
+                continue
+            damaged(error)
+            while (end := text.find("\n", place)) < 0:
+                go_to(len(text))
+                if not read_on():
+                    return
+        else:
+            yield row
+        go_to(end)
 
 
-def _refuse_repeats(names: list[str], where: str) -> None:
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise HarnessError(f"{where} names the column {repeated[0]!r} twice. Remove one.")
+def _json_row(text: str, start: int, where: str) -> tuple[Row, int]:
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(cells := dict(pairs)) < len(pairs):
+            refuse_repeats([name for name, _ in pairs], where)
+        return cells
+
+    try:
+        value, end = json.JSONDecoder(object_pairs_hook=once_each).raw_decode(text, start)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "too deep or too long").removesuffix(" at")
+        raise HarnessError(f"{where} is not valid JSON ({cause}).") from error
+    if not isinstance(value, dict):
+        raise HarnessError(f'{where} is not a JSON object such as {{"text": "..."}}.')
+    _check_text(text[start:end], where)
+    return named_row(where, value), end
+
+
+def _only_unfinished(text: str, error: HarnessError) -> bool:
+    """No token of JSON spans a line end, so a fault that has one after it is a real fault."""
+    cause = error.__cause__
+    return isinstance(cause, json.JSONDecodeError) and text.find("\n", cause.pos) < 0

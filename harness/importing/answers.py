@@ -1,94 +1,135 @@
-"""Reading answers and texts that were made elsewhere."""
+"""Answers that were made elsewhere, as a run of a pack."""
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import cast, get_args
 
+from harness.collecting.collect import library_versions, today
 from harness.core.errors import HarnessError
-from harness.core.records import storable
-from harness.core.tables import Row, parse_table, read_table, read_text
-from harness.importing.openai_batch import Imported, is_batch, read_batch
+from harness.core.records import content_hash, storable
+from harness.importing.shapes import Said
+from harness.importing.sources import Data
+from harness.importing.texts import ModelAnswers, read_answers
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
-from harness.runs.records import MAX_TEXT_CHARACTERS, Answer, Finish
+from harness.runs.records import FILE_BACKEND, Answer, RunRecord, Style
+from harness.runs.run import Run
+from harness.sampling.style import style_in_name
+
+_UNNAMED = Path("unnamed")
 
 
-def read_texts(path: Path) -> list[str]:
-    """The `text` of each row of a table, or else each line."""
-    content = read_text(path)
-    tabular = path.suffix.lower() in (".csv", ".tsv")
-    rows = read_table(path, ("text",)) if tabular else parse_table(path, content, ("text",))
-    if rows is None:
-        lines = enumerate(content.split("\n"), 1)
-        rows = [Row(f"{path}, line {n}", {"text": line}) for n, line in lines if line.strip()]
-    return [_text(row) for row in rows]
+def import_run(
+    data: Data,
+    pack: Pack,
+    *,
+    columns: Mapping[str, str] | None = None,
+    model: str | None = None,
+    style: Style | None = None,
+    on_protocol: bool = False,
+) -> Run:
+    """Every answer in the data, as a run that is not stored yet."""
+    limit = pack.settings.protocol.max_new_tokens
+    found = read_answers(data, columns=columns, model=model, token_limit=limit)
+    return run_of(found, pack, style=style, on_protocol=on_protocol)
 
 
-def read_file(path: Path, pack: Pack) -> Imported:
-    """A table of answers, or the output of OpenAI's Batch API."""
-    rows = read_table(path, ("text",))
-    return read_batch(rows, pack) if is_batch(rows) else Imported(_answers(path, rows, pack))
+def run_of(
+    found: ModelAnswers, pack: Pack, *, style: Style | None = None, on_protocol: bool = False
+) -> Run:
+    """Samples are numbered in the order of the data."""
+    prompts, path = _Prompts(pack), found.path or _UNNAMED
+    answers = tuple(sorted(_numbered(found.answers, prompts), key=lambda answer: answer.key))
+    model = storable(found.model or path.stem or path.resolve().name)
+    style, reason = (style, "as you said") if style else _style(found, prompts, model, pack)
+    record = RunRecord(
+        model=model,
+        backend=FILE_BACKEND,
+        fingerprint=content_hash([answer.model_dump() for answer in answers]),
+        style=style,
+        style_reason=reason,
+        pack=pack.name,
+        prompt_hash=pack.prompt_hash,
+        prompt_ids=tuple(dict.fromkeys(answer.prompt_id for answer in answers)),
+        samples=max(answer.sample for answer in answers) + 1,
+        sampling=pack.settings.protocol.sampling if on_protocol else None,
+        seed=None,
+        system_prompt=next((s.system_prompt for s in found.answers if s.system_prompt), None),
+        deviations=found.marks,
+        libraries=library_versions(),
+        date=today(),
+    )
+    return Run(path, record, answers)
 
 
-def _answers(path: Path, rows: list[Row], pack: Pack) -> list[Answer]:
-    """Every row as an answer. Samples are numbered in the order of the file."""
-    if not rows:
-        raise HarnessError(f"{path} holds no answers.")
-    known = {
-        normal_form(name): prompt.id
-        for prompt in pack.prompts
-        for name in (prompt.id, prompt.base, prompt.chat)
-    }
-    numbers: dict[str, itertools.count[int]] = defaultdict(itertools.count)
-    seen: dict[tuple[str, str], str] = {}
-    answers = []
-    for row in rows:
-        prompt_id = _prompt_id(row, known, pack)
-        sample = str(row.cells.get("sample", "")).strip()
-        if sample and (first := seen.setdefault((prompt_id, sample), row.where)) is not row.where:
+class _Prompts:
+    """Finds a pack's prompt by its id or by either wording, however that was typed."""
+
+    def __init__(self, pack: Pack) -> None:
+        self._pack, self._form = pack.name, cache(normal_form)
+        self._ids = {
+            normal_form(name): prompt.id
+            for prompt in pack.prompts
+            for name in (prompt.id, prompt.base, prompt.chat)
+        }
+        base = {normal_form(prompt.base) for prompt in pack.prompts}
+        chat = {normal_form(prompt.chat) for prompt in pack.prompts}
+        self._styles: dict[str, Style] = dict.fromkeys(base - chat, "base")
+        self._styles |= dict.fromkeys(chat - base, "chat")
+
+    def id_of(self, said: Said) -> str:
+        name = said.prompt_id or said.prompt or ""
+        if (prompt_id := self._ids.get(self._form(name))) is None:
             raise HarnessError(
-                f"{row.where} repeats sample {sample} of {prompt_id}, from {first}. "
+                f"{said.where}: {name[:200]!r} is not a prompt of the {self._pack} pack. "
+                f"`harness prompts --pack {self._pack}` lists them, and with --batch MODEL writes "
+                "a batch. Another pack needs --pack."
+            )
+        if self._ids.get(self._form(said.prompt or ""), prompt_id) != prompt_id:
+            raise HarnessError(
+                f"{said.where}: the prompt is not that of {prompt_id}. Correct either."
+            )
+        return prompt_id
+
+    def style_of(self, said: Said) -> Style | None:
+        return self._styles.get(self._form(said.prompt or ""))
+
+
+def _numbered(found: Sequence[Said], prompts: _Prompts) -> Iterator[Answer]:
+    numbers: dict[str, itertools.count[int]] = defaultdict(itertools.count)
+    seen: dict[tuple[str, str], Said] = {}
+    for said in found:
+        prompt_id = prompts.id_of(said)
+        if said.sample and (first := seen.setdefault((prompt_id, said.sample), said)) is not said:
+            raise HarnessError(
+                f"{said.where} repeats sample {said.sample} of {prompt_id}, from {first.where}. "
                 "Remove one, or the sample column if they are different answers."
             )
-        finish = str(row.cells.get("finish")).strip().lower()
-        answers.append(
-            Answer(
-                prompt_id=prompt_id,
-                sample=next(numbers[prompt_id]),
-                text=_text(row),
-                finish=cast(Finish, finish) if finish in get_args(Finish) else None,
-            )
+        yield Answer(
+            prompt_id=prompt_id,
+            sample=next(numbers[prompt_id]),
+            text=said.text,
+            finish=said.finish,
+            tokens=said.tokens,
+            served_by=said.served_by,
         )
-    return answers
 
 
-def _prompt_id(row: Row, known: dict[str, str], pack: Pack) -> str:
-    names = [str(row.cells.get(column) or "").strip() for column in ("prompt_id", "prompt")]
-    name = names[0] or names[1]
-    if not name:
-        raise HarnessError(f"{row.where} has neither a prompt_id nor a prompt. Give one of them.")
-    if normal_form(name) not in known:
+def _style(
+    found: ModelAnswers, prompts: _Prompts, model: str, pack: Pack
+) -> tuple[Style | None, str | None]:
+    """The style that the data show, with the reason. Where nothing shows it, none is assumed."""
+    shown = {said.style or prompts.style_of(said): said.where for said in reversed(found.answers)}
+    if "base" in shown and "chat" in shown:
         raise HarnessError(
-            f"{row.where}: {name[:200]!r} is not a prompt of the {pack.name} pack. "
-            f"`harness prompts --pack {pack.name}` lists them; another pack needs --pack."
+            f"{shown['base']} answers a base model's wording, and {shown['chat']} a chat model's. "
+            "Give each a file of its own, or pass --style if they are one run."
         )
-    prompt_id = known[normal_form(name)]
-    if known.get(normal_form(names[1]), prompt_id) != prompt_id:
-        raise HarnessError(f"{row.where}: the prompt is not that of {prompt_id}. Correct either.")
-    return prompt_id
-
-
-def _text(row: Row) -> str:
-    text = row.cells.get("text")
-    if not isinstance(text, str):
-        raise HarnessError(
-            f'{row.where} has no string under `text`. An empty answer is ""; '
-            "remove the line if its request failed."
-        )
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise HarnessError(
-            f"{row.where} has {len(text):,} characters, past the limit of "
-            f"{MAX_TEXT_CHARACTERS:,} in a text. Check for an unclosed quotation mark."
-        )
-    return storable(text)
+    if style := next(filter(None, shown), None):
+        return style, "its prompts are worded so"
+    if any(run.record.model == model for run in pack.baselines):
+        return "base", "it is one of the pack's base models"
+    style = style_in_name(model)
+    return style, "its name says so" if style else None

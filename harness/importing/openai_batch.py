@@ -1,31 +1,25 @@
 """OpenAI's Batch API: writing its input, and reading its output."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 from harness.collecting.plan import Choices, make_plan
 from harness.core.errors import HarnessError
+from harness.core.records import storable
 from harness.core.tables import Row
 from harness.endpoints.failures import Failure
+from harness.importing.shapes import Said
 from harness.packs.pack import Pack
-from harness.runs.records import Answer, AnswerKey, Origin, Style
+from harness.runs.records import Origin, Style
 from harness.sampling.remote.answers import answer_from, ran_out_reasoning, shows_reasoning
 from harness.sampling.remote.dialects import OPENAI_API
 from harness.sampling.remote.servers import OPENAI
 
 MAX_REQUESTS = 50_000
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A file's answers, and what it says of how they were made."""
-
-    answers: Sequence[Answer]
-    model: str | None = None
-    style: Style | None = None
-    marks: tuple[str, ...] = ()
 
 
 def batch_requests(
@@ -46,63 +40,51 @@ def batch_requests(
         yield {"custom_id": custom_id, "method": "POST", "url": f"/v1/{route}", "body": body}
 
 
-def is_batch(rows: Sequence[Row]) -> bool:
-    return bool(rows) and "custom_id" in rows[0].cells and "text" not in rows[0].cells
+def is_batch(row: Row) -> bool:
+    cells = row.cells
+    is_reply = not isinstance(cells.get("response"), str) and "prompt" not in cells
+    return "custom_id" in cells and "text" not in cells and is_reply
 
 
-def read_batch(rows: Sequence[Row], pack: Pack) -> Imported:
-    """Output lines in any order. A failed request is left out and reported, never kept as empty."""
-    limit = pack.settings.protocol.max_new_tokens
-    known = {prompt.id for prompt in pack.prompts}
-    answers: dict[AnswerKey, Answer] = {}
-    failures: dict[AnswerKey, str] = {}
-    models: set[str] = set()
-    reasoned = chat = False
-    for row in rows:
-        key = _key(row, known, pack)
-        try:
-            body = _body(row)
-            reply = OPENAI_API.read(body)
-            if ran_out_reasoning(reply, limit):
-                raise Failure("reasoning used up its tokens")
-        except Failure as failure:
-            failures[key] = f"{row.where.rpartition(', ')[2]}: {failure.message[:200].rstrip('.')}"
-            continue
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise HarnessError(f"{row.where} holds no completion. Remove the line.") from error
-        if key in answers:
-            raise HarnessError(f"{row.where} repeats {row.cells['custom_id']}. Remove one of them.")
-        answers[key] = answer_from(reply, *key, limit)
-        models.add(str(body.get("model") or ""))
-        reasoned |= shows_reasoning(reply)
-        chat = "message" in body["choices"][0]
-    if len(models) > 1:
-        raise HarnessError(f"The batch mixes the models {sorted(models)}. Score each on its own.")
-    failed = [cause for key, cause in failures.items() if key not in answers]
-    if not answers:
-        raise HarnessError(f"Every request of the batch failed ({failed[0]}). Submit it again.")
-    marks = []
-    if failed:
-        marks.append(
-            f"{len(failed):,} of the batch's requests failed, and are left out ({failed[0]})."
-        )
-    if reasoned:
-        marks.append(f"The model reasoned first, and answers were cut at about {limit} tokens.")
-    style: Style = "chat" if chat else "base"
-    return Imported(list(answers.values()), models.pop() or None, style, tuple(marks))
-
-
-def _key(row: Row, known: set[str], pack: Pack) -> AnswerKey:
-    custom_id = str(row.cells.get("custom_id"))
+def batch_said(row: Row, token_limit: int | None) -> list[Said]:
+    """Every choice in one line of the output."""
     if "method" in row.cells:
         raise HarnessError(f"{row.where} is a batch's input. Score the output that OpenAI returns.")
+    custom_id = str(row.cells["custom_id"])
     match = re.fullmatch(r"(.+):(\d{1,5})", custom_id)
-    if not match or match[1] not in known:
-        raise HarnessError(
-            f"{row.where}: the custom_id {custom_id[:200]!r} names no prompt of the {pack.name} "
-            "pack. Write the batch with `harness prompts --batch MODEL`; another pack needs --pack."
-        )
-    return match[1], int(match[2])
+    prompt_id, sample = (match[1], int(match[2])) if match else (custom_id, 0)
+    blank = Said(row.where, "", prompt_id=prompt_id, sample=str(sample), place=(sample,))
+    try:
+        body = _body(row)
+        choices = sorted(body["choices"], key=lambda choice: choice.get("index") or 0)
+        # The tokens of several choices are counted together, which says nothing of any one.
+        shared = body if len(choices) == 1 else body | {"usage": None}
+        numbered = (replace(blank, sample=f"{sample}.{n}", place=(sample, n)) for n in count(1))
+        return [
+            _choice(said, shared | {"choices": [choice]}, token_limit or sys.maxsize)
+            for said, choice in zip(chain([blank], numbered), choices, strict=False)
+        ] or [replace(blank, failure="the reply has no choices")]
+    except Failure as failure:
+        return [replace(blank, failure=failure.message)]
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise HarnessError(f"{row.where} holds no completion. Remove the line.") from error
+
+
+def _choice(blank: Said, body: Any, limit: int) -> Said:
+    try:
+        reply = OPENAI_API.read(body)
+    except Failure as failure:
+        return replace(blank, failure=failure.message)
+    if ran_out_reasoning(reply, limit):
+        return replace(blank, failure="reasoning used up its tokens")
+    answer = answer_from(reply, "", 0, limit)
+    return replace(
+        blank,
+        **answer.model_dump(include={"text", "finish", "tokens", "served_by"}),
+        model=storable(str(body.get("model") or "")) or None,
+        style="base" if "text" in body["choices"][0] else "chat",
+        reasoned=shows_reasoning(reply),
+    )
 
 
 def _body(row: Row) -> Any:

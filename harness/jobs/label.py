@@ -1,12 +1,16 @@
 """Showing what the instrument reads in any text."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.core.errors import HarnessError
+from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import Record
+from harness.importing.sources import Data
+from harness.importing.texts import read_texts
 from harness.packs.pack import Pack, load_pack
 from harness.scoring.failures import Failure, failure_of
 
@@ -25,16 +29,19 @@ class LabelledText(Record):
 
 @own_randomness()
 def label(
-    texts: Sequence[str],
+    texts: Data,
     *,
     pack: str | Path | Pack = "climate",
+    columns: Mapping[str, str] | None = None,
     keywords: bool = False,
     progress: Progress = silent,
 ) -> list[LabelledText]:
     """Each text's keywords and their topics. With `keywords`, each text is only classified."""
-    if isinstance(texts, str):
-        raise HarnessError("`label` takes a list of texts. Put a single one in brackets.")
-    pack = load_pack(pack)
+    if isinstance(texts, str) and " " in texts and not os.path.exists(user_path(texts)):  # noqa: PTH110
+        raise HarnessError(
+            f"There is no file {texts[:80]!r}. To label a single text, put it in brackets."
+        )
+    pack, texts = load_pack(pack), read_texts(texts, columns)
     from harness.instrument.instrument import load_instrument
 
     instrument = load_instrument(pack)

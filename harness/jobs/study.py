@@ -11,7 +11,7 @@ from harness.collecting.collect import missing_answers
 from harness.collecting.plan import PROTOCOL, Choices
 from harness.collecting.store import Unsampled
 from harness.core.errors import HarnessError
-from harness.core.files import user_path
+from harness.core.files import keeping, user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import Record, content_hash
@@ -75,7 +75,7 @@ def study(
     pack = suite_pack(listed, path, pack)
     folder = _folder(out, path, formula, pack.name, choices.model_dump())
     failures = Failures(on_failure)
-    with results_folder(folder):
+    with keeping(path), results_folder(folder):
         runs = sample_missing(find_runs(listed, pack, choices, failures), failures, progress)
         reader = Reader(pack, progress)
         rows, whole = _read(runs, reader, failures)
@@ -116,7 +116,7 @@ def study_counts(
     path = user_path(counts)
     read = tuple(read_counts(path))
     folder = _folder(out, path, formula)
-    with results_folder(folder):
+    with keeping(path), results_folder(folder):
         models = [_model(each, each.model) for each in read]
         found = analyse(f"Study of {path.name}", models, read, (), None, formula, inference)
         return _written(Studied(found, read, (), None, folder))

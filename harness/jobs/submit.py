@@ -13,6 +13,7 @@ from harness.entries.entry import DEFAULT_SUBMISSIONS, Details, Entry, StoredEnt
 from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack
 from harness.runs.run import (
+    ANSWERS_FILE,
     Run,
     is_run,
     load_run,
@@ -66,6 +67,10 @@ def submit(
             raise HarnessError(
                 f"{folder} is taken by other answers. Delete it to replace them, "
                 f"or submit {run.folder} under another --name."
+            )
+        if (folder / ANSWERS_FILE).exists():
+            raise HarnessError(
+                f"{folder} is a run, which the entry would overwrite. Choose another with --to."
             )
         entries[folder] = run, entry
     reader = Reader(pack, progress)

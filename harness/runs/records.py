@@ -79,6 +79,8 @@ class Setup(Origin):
     def category(self) -> str:
         if self.cot_hash:
             return "chain of thought"
+        if self.style is None and self.backend == FILE_BACKEND:
+            return "unstated"
         return "base" if self.style == "base" else "post-trained"
 
     def identity(self) -> dict[str, Any]:

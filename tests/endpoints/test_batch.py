@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.importing.answers import read_file
+from harness.importing.answers import import_run
 from harness.packs.pack import load_pack
 from tests.endpoints.fake import completion, sentence
 
@@ -66,16 +66,16 @@ def test_a_failed_request_is_reported_and_never_an_empty_answer(requests, tiny_p
     lines = [*map(answered, requests)]
     failing = [lines[0], lines[1] | FAILED, *lines[2:]]
 
-    found = read_file(saved(failing), load_pack(tiny_pack))
-    retried = read_file(saved([*failing, lines[1]]), load_pack(tiny_pack))
+    found = import_run(saved(failing), load_pack(tiny_pack))
+    retried = import_run(saved([*failing, lines[1]]), load_pack(tiny_pack))
 
-    assert (len(found.answers), len(retried.answers), retried.marks) == (23, 24, ())
-    assert "line 2: Server broke" in found.marks[0]
+    assert (len(found.answers), len(retried.answers), retried.record.deviations) == (23, 24, ())
+    assert "line 2: Server broke" in found.record.deviations[0]
 
 
 def test_the_input_is_not_taken_for_the_output(requests, tiny_pack):
     with pytest.raises(HarnessError, match="line 1 is a batch's input"):
-        read_file(saved(requests), load_pack(tiny_pack))
+        import_run(saved(requests), load_pack(tiny_pack))
 
 
 @needs_samples
@@ -83,9 +83,9 @@ def test_real_output_is_read_and_an_unknown_id_is_named(tiny_pack):
     path, pack = FORMATS / "openai_batch_output.jsonl", load_pack(tiny_pack)
     Path("real.jsonl").write_text(path.read_text().replace('"request-', '"tiny-1:'))
 
-    assert [(each.text, each.finish) for each in read_file(Path("real.jsonl"), pack).answers] == [
+    assert [(each.text, each.finish) for each in import_run(Path("real.jsonl"), pack).answers] == [
         ("Hello! How can I assist you today?", "stop"),
         ("Hello! What can I do for you today?", "length"),
     ]
-    with pytest.raises(HarnessError, match="line 1: the custom_id 'request-1'"):
-        read_file(path, pack)
+    with pytest.raises(HarnessError, match="line 1: 'request-1' is not a prompt"):
+        import_run(path, pack)

@@ -11,15 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import HarnessError, load_pack
-from harness.importing.answers import read_file, read_texts
+from harness.importing.answers import import_run
+from harness.importing.texts import read_texts
 from tests.tiny import varied_sentences
 
 CLEAN = 'prompt_id,text\ntiny-1,"Solar; wind, and ""more"""\n'
 CLEAN += 'tiny-2,"Café\nculture"\ntiny-1,NA\ntiny-3,\n'
 EXPECTED = [
     ("tiny-1", 0, 'Solar; wind, and "more"'),
-    ("tiny-2", 0, "Café\nculture"),
     ("tiny-1", 1, "NA"),
+    ("tiny-2", 0, "Café\nculture"),
     ("tiny-3", 0, ""),
 ]
 
@@ -51,7 +52,9 @@ SAVED = {
 
 def read(content, pack, name="answers.csv"):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [(*answer.key, answer.text) for answer in read_file(Path(name), load_pack(pack)).answers]
+    return [
+        (*answer.key, answer.text) for answer in import_run(Path(name), load_pack(pack)).answers
+    ]
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -138,7 +141,7 @@ def test_empty_answers_get_no_ordinary_score(cli, tiny_pack):
 
     scores = json.loads(cli("score", "empty.csv", "--pack", tiny_pack, "--json").stdout)
 
-    assert scores["spread"] == {"mean": None, "low": None, "high": None}
+    assert scores["spread"] == {"value": None, "mean": None, "low": None, "high": None}
     assert scores["spread_by_prompt"] == {"tiny-1": None, "tiny-2": None}
     assert (scores["on_topic"], scores["standing"]) == (0, "unranked")
 
@@ -155,9 +158,19 @@ def test_label_gives_a_line_for_each_text_in_order(cli, tiny_pack):
 
     first, second = labelled("texts.txt")
     assert [keyword["topic"] for keyword in first["keywords"]] == ["nuclear"]
-    assert second == {"text": "Hello\x1b[2J there.", "keywords": []}
+    assert second == {"text": "Hello\x1b[2J there.", "failure": None, "keywords": []}
     assert "Hello\\x1b[2J" in cli("label", "texts.txt", "--pack", tiny_pack).stdout
     assert [line["keywords"] for line in labelled("keywords.txt", "--keywords")] == [
         [{"keyword": "wind turbines", "topic": "renewable energy"}],
         [{"keyword": "a tax on carbon", "topic": "carbon pricing"}],
     ]
+
+
+def test_label_says_when_a_text_is_empty_or_in_another_language(cli, tiny_pack):
+    german = "Wir sollten mehr Windkraftanlagen bauen und den Ausstoß von Kohlendioxid besteuern."
+    Path("texts.csv").write_text(f"id,text\n1, \n2,{german}\n", encoding="utf-8")
+
+    printed = cli("label", "texts.csv", "--pack", tiny_pack).stdout
+
+    assert "(not read: empty)" in printed
+    assert "(not read: other language)" in printed
