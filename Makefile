@@ -2,19 +2,31 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: eval install pending test test-slow
+.PHONY: eval install pending lint test test-quick test-slow
 
 eval: .venv/.core
 	$(BIN)/harness eval --model $(MODEL) --quick
 
 install: .venv/.all
 
-test: .venv/.all
+lint: .venv/.all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+test: lint
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
+
+# Under a minute, for use while working. These need no browser, server or downloaded model.
+QUICK_TESTS := tests/test_layers.py tests/test_private_parts.py tests/docs/test_references.py \
+    $(addprefix tests/analysis/test_,ranks.py spread.py topics.py variety.py) \
+    tests/packs/test_prompts.py tests/report/test_verdict.py tests/report/test_wording.py \
+    tests/sampling/test_exactness.py tests/scoring
+
+test-quick: lint
+	$(PYTEST) $(QUICK_TESTS)
 
 test-slow: .venv/.all
 	$(BIN)/pytest -m slow

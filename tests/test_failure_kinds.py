@@ -19,9 +19,9 @@ from tests.endpoints.conftest import folder as folder
 from tests.endpoints.conftest import sample as sample
 from tests.endpoints.conftest import serve as serve
 from tests.endpoints.fake import completion, error, sentence
-from tests.endpoints.test_judge import honest
+from tests.endpoints.judging import honest
 from tests.report.made_up import USUAL, make_pack, make_run
-from tests.sampling.test_local_source import sample as sample_locally
+from tests.sampling.support import sample as sample_locally
 from tests.tiny import save_model
 
 

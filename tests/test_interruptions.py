@@ -21,7 +21,7 @@ from harness.runs.run import load_run
 from harness.studies import runs as study_runs
 from tests.endpoints.conftest import serve as serve
 from tests.endpoints.fake import KEYWORDS, completion, error
-from tests.endpoints.test_judge import asked, honest
+from tests.endpoints.judging import asked, honest
 from tests.faults import FULL, TOO_LARGE, Faults, held, largest_file
 from tests.jobs.entries import alter, make_entry, own_words
 from tests.tiny import written_run

@@ -1,4 +1,4 @@
-"""Layers import only downward."""
+"""Layers import only downward, importing changes nothing, and no test imports another."""
 
 import ast
 import subprocess
@@ -29,9 +29,10 @@ MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for path in (ROOT / "harness").rglob("*.py")
 }
+SCRIPTS = {"harness.__main__", "harness.authoring.page.app"}
 
 
-def imported_modules(path):
+def imported_names(path):
     """Wherever the import stands: at the top, in a function, or only for the type checker."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
@@ -39,10 +40,10 @@ def imported_modules(path):
             names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         else:
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name for name in names if name in MODULES)
+        yield from names
 
 
-IMPORTS = {module: set(imported_modules(path)) for module, path in MODULES.items()}
+IMPORTS = {module: set(imported_names(path)) & MODULES.keys() for module, path in MODULES.items()}
 
 
 def package(module):
@@ -78,6 +79,34 @@ def test_no_packages_import_each_other():
         graph[package(module)] |= set(map(package, others)) - {package(module)}
 
     assert cycle(graph) is None
+
+
+def test_no_test_file_is_imported():
+    imports = [
+        f"{path.name} imports {name}"
+        for path in (ROOT / "tests").rglob("*.py")
+        for name in imported_names(path)
+        if name.startswith("tests.") and ".test_" in name
+    ]
+
+    assert imports == []
+
+
+def test_importing_a_module_only_defines_names():
+    """A call or an assignment to another's attribute could change the whole process."""
+
+    def acts(node):
+        if isinstance(node, ast.Assign):
+            return any(isinstance(target, ast.Attribute | ast.Subscript) for target in node.targets)
+        return isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+
+    acting = {
+        module
+        for module, path in MODULES.items()
+        if any(map(acts, ast.parse(path.read_text(encoding="utf-8")).body))
+    }
+
+    assert acting <= SCRIPTS
 
 
 @pytest.mark.parametrize(

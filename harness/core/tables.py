@@ -31,8 +31,6 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]\ufeff]*")
 _SAVE_AS_UTF8 = 'Save it as UTF-8; spreadsheets call that "CSV UTF-8".'
 
-csv.field_size_limit(MAX_FILE_BYTES)
-
 
 @dataclass(frozen=True, slots=True)
 class Row:
@@ -120,7 +118,7 @@ def stream_table(
     # A title, a note or a spreadsheet's "sep=" may stand above the header.
     for skipped, line in enumerate(head[: 1 if plain else None]):
         for delimiter in _DELIMITERS:
-            header = [column_name(cell) for cell in next(_reader([line], delimiter), [])]
+            header = [column_name(cell) for cell in _next_cells(_reader([line], delimiter)) or []]
             if any(set(columns) <= set(header) for columns in headers[: 1 if plain else None]):
                 below = chain(head[skipped + 1 :], lines)
                 return _csv_rows(path, below, skipped + 1, delimiter, header, damaged)
@@ -170,6 +168,15 @@ def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> An
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
+def _next_cells(reader: Iterator[list[str]]) -> list[str] | None:
+    """The limit on a cell's size is the whole process's, so it is lifted for one row at a time."""
+    usual = csv.field_size_limit(MAX_FILE_BYTES)
+    try:
+        return next(reader, None)
+    finally:
+        csv.field_size_limit(usual)
+
+
 def _csv_rows(
     path: Path,
     lines: Iterable[str],
@@ -193,7 +200,7 @@ def _csv_rows(
         where = f"{path}, line {first}"
         spanned.clear()
         try:
-            cells = next(reader, None)
+            cells = _next_cells(reader)
         except csv.Error as error:
             # Where the next row starts is anyone's guess, so reading can't go on.
             raise HarnessError(

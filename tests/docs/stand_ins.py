@@ -10,7 +10,7 @@ from harness.packs.pack import load_pack
 from tests import tiny
 from tests.docs.pages import ROOT
 from tests.endpoints.fake import KEYWORDS, completion, sentence
-from tests.endpoints.test_judge import honest
+from tests.endpoints.judging import honest
 
 BASELINES = ["HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M"]
 _ROUTED = {

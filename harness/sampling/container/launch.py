@@ -9,7 +9,7 @@ from huggingface_hub import constants, get_token
 
 from harness.core.errors import HarnessError
 from harness.sampling.container.settings import ServerKind, ServeSettings
-from harness.sampling.container.tgi_files import Settings, rewritten_files
+from harness.sampling.container.tgi_files import JsonObject, rewritten_files
 from harness.sampling.local.checkpoint import MODEL_CONFIG, Checkpoint, shaping_files
 
 IMAGES: dict[ServerKind, str] = {
@@ -50,7 +50,7 @@ class Launch:
     dtype: str | None
     """None where the server chooses."""
     checkpoint: Checkpoint
-    rewritten: dict[str, Settings]
+    rewritten: dict[str, JsonObject]
     """The files that the server gets in place of the checkpoint's own."""
     mounts: tuple[Mount, ...]
     gpus: Gpus

@@ -9,7 +9,7 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.sampling.local.checkpoint import MODEL_CONFIG, Checkpoint
 
-Settings = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _TOKENIZER_CONFIG = "tokenizer_config.json"
 # Rewritten, each of these gives the same logits in transformers 4.51 as in 5.
@@ -22,7 +22,7 @@ REWRITABLE = frozenset(
 _NEOX_NAMES = {"rope_theta": "rotary_emb_base", "partial_rotary_factor": "rotary_pct"}
 
 
-def rewritten_files(checkpoint: Checkpoint) -> dict[str, Settings]:
+def rewritten_files(checkpoint: Checkpoint) -> dict[str, JsonObject]:
     """The files that TGI would misread, each with what it should hold."""
     config, tokenizer = map(checkpoint.settings, (MODEL_CONFIG, _TOKENIZER_CONFIG))
     files = {
@@ -32,7 +32,7 @@ def rewritten_files(checkpoint: Checkpoint) -> dict[str, Settings]:
     return {name: wanted for name, (saved, wanted) in files.items() if wanted != saved}
 
 
-def _older_config(config: Settings, model: str) -> Settings:
+def _older_config(config: JsonObject, model: str) -> JsonObject:
     if text_config := config.get("text_config"):
         return config | {"text_config": _older_config(text_config, model)}
     if not (rope := config.get("rope_parameters")):
@@ -53,14 +53,14 @@ def _older_config(config: Settings, model: str) -> Settings:
     return older
 
 
-def _older_rope(rope: Settings) -> Settings:
+def _older_rope(rope: JsonObject) -> JsonObject:
     apart = {name: rope[name] for name in ("rope_theta", "partial_rotary_factor") if name in rope}
     scaling = {name: value for name, value in rope.items() if name not in apart}
     is_plain = scaling.get("rope_type", "default") == "default"
     return apart | {"rope_scaling": None if is_plain else scaling}
 
 
-def _older_gemma3(config: Settings, model: str) -> Settings:
+def _older_gemma3(config: JsonObject, model: str) -> JsonObject:
     """Every nth layer has full attention, and the others have a RoPE base of their own."""
     rope, is_full = (
         config["rope_parameters"],
@@ -76,7 +76,7 @@ def _older_gemma3(config: Settings, model: str) -> Settings:
     }
 
 
-def _older_tokenizer(settings: Settings) -> Settings:
+def _older_tokenizer(settings: JsonObject) -> JsonObject:
     older = dict(settings)
     if isinstance(older.get("extra_special_tokens"), list):
         older["additional_special_tokens"] = older.pop("extra_special_tokens")
@@ -86,7 +86,7 @@ def _older_tokenizer(settings: Settings) -> Settings:
     return older
 
 
-def _template(checkpoint: Checkpoint) -> Settings:
+def _template(checkpoint: Checkpoint) -> JsonObject:
     path = checkpoint.file("chat_template.jinja")
     return {"chat_template": path.read_text(encoding="utf-8")} if path else {}
 
