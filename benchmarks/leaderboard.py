@@ -23,7 +23,6 @@ import click
 import psutil
 from playwright.sync_api import Browser, Page
 
-from harness.board import checks
 from harness.core.locations import shipped
 from tests.browser import chromium, served
 
@@ -31,7 +30,7 @@ PACK = "climate"
 CATEGORIES = ("post-trained", "large", "leading", "specialised")
 REPEATS = 5
 FILTER = ".st-key-control-category"
-ROWS = "[...document.querySelectorAll('.columns-8 tbody tr')]"
+ROWS = "[...document.querySelectorAll('tr[data-model]')]"
 
 
 def generate(root: Path, count: int) -> None:
@@ -63,7 +62,7 @@ def generate(root: Path, count: int) -> None:
 
 def jitter(scores: dict[str, Any], chance: random.Random) -> None:
     factor = chance.uniform(0.85, 1.05)
-    for measure in ("spread", "retention", "spread_by_prompt"):
+    for measure in ("variety", "variety_kept", "spread", "retention", "spread_by_prompt"):
         scores[measure] = {key: value * factor for key, value in scores[measure].items()}
     for shift in scores["shifts"]:
         shift["rate"] = min(1, shift["rate"] * chance.lognormvariate(0, 0.3))
@@ -73,15 +72,14 @@ def jitter(scores: dict[str, Any], chance: random.Random) -> None:
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    """Of the server, the browser and their driver, without the entries' check in the background."""
+    """Of the server, the browser and their driver."""
 
     @classmethod
     def so_far(cls) -> "Cost":
         cpu = 0.0
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                if checks.__name__ not in child.cmdline():
-                    cpu += sum(child.cpu_times()[:4])
+                cpu += sum(child.cpu_times()[:4])
         return cls(time.perf_counter(), cpu)
 
     def since(self) -> "Cost":
@@ -124,7 +122,7 @@ def searches(page: Page) -> Iterator[Cost]:
 
 def other_pages(page: Page) -> Iterator[tuple[str, Cost]]:
     marks = {
-        "Spread": "svg.marks",
+        "Spread": "figure svg",
         "Topics": ".heat",
         "A topic": "blockquote",
         "Monoculture": ".heat",

@@ -10,20 +10,26 @@ from pathlib import Path
 import numpy as np
 
 from harness.analysis.arrays import Floats
+from harness.analysis.intervals import Interval
 from harness.analysis.ranks import RankRange, rank_ranges
 from harness.analysis.topics import similarity_matrix
 from harness.board.listing import Candidate, Listing
-from harness.board.loading import Loader
+from harness.board.loading import ListingLoader
 from harness.core.errors import HarnessError
+from harness.report.folders import against_name
 from harness.report.labels import run_labels
+from harness.report.measures import VARIETY
 from harness.report.wording import one_line
 from harness.runs.run import Run, short_name
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored, score_reading
+from harness.scoring.scores import Scores
+from harness.scoring.standing import Standing
 
 # A run's answers and keywords take some 20 MB.
 _READINGS_KEPT = 8
 _PAIRS_KEPT = 2
+_KEYWORDS_A_TOPIC = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +38,9 @@ class LeftOut:
     reason: str
 
     @classmethod
-    def because(cls, folder: Path, error: Exception) -> "LeftOut":
-        return cls(one_line(folder.name, 80), public_message(folder, error))
+    def because(cls, folder: Path, error: Exception, pack: str | None = None) -> "LeftOut":
+        name = one_line(folder.name, 80)
+        return cls(f"{name} ({pack})" if pack else name, public_message(folder, error))
 
     def __str__(self) -> str:
         return f"Left out {self.name}: {self.reason}"
@@ -46,7 +53,7 @@ def public_message(folder: Path, error: Exception) -> str:
 
 class Board:
     def __init__(
-        self, loader: Loader, candidates: Sequence[Candidate], left_out: Sequence[LeftOut]
+        self, loader: ListingLoader, candidates: Sequence[Candidate], left_out: Sequence[LeftOut]
     ) -> None:
         self.pack = loader.pack
         self.left_out = left_out
@@ -55,9 +62,6 @@ class Board:
         self.by_id = {listing.id: listing for listing in self.listings}
         self.baselines = [listing for listing in self.listings if listing.is_baseline]
         self.entries = [listing for listing in self.listings if not listing.is_baseline]
-        # A model goes by its baseline, or else by the best ranked of its plain runs.
-        usual = [*self.baselines, *sorted(self.entries, key=lambda e: bool(e.record.cot_hash))]
-        self._by_model = {each.record.model: each for each in reversed(usual)}
         self._loader = loader
         self.reading: Callable[[Listing], Reading] = lru_cache(_READINGS_KEPT)(self._reading)
         self.paired: Callable[[Listing, Listing], Scored] = lru_cache(_PAIRS_KEPT)(self._paired)
@@ -68,10 +72,28 @@ class Board:
         return [each for each in self.entries if each.scores.standing == "ranked" and each.shifts]
 
     @cached_property
+    def by_identity(self) -> dict[object, Listing]:
+        """Each model's one run: the earliest that has a rank, and so never the luckiest."""
+        runs = sorted(self.listings, key=lambda e: (e.rank is None, e.record.date, e.id))
+        return {each.identity: each for each in reversed(runs)}
+
+    @cached_property
     def baseline_rates(self) -> dict[str, float]:
         rates = self._rates(self.baselines)
         means = np.mean(rates, axis=0).tolist() if rates else [0.0] * len(self.pack.topics)
         return dict(zip(self.pack.topics, means, strict=True))
+
+    @cached_property
+    def keywords(self) -> dict[str, list[str]]:
+        """For each topic, the keywords that most models have among their commonest."""
+        found = {}
+        for topic in self.pack.topics:
+            votes: Counter[str] = Counter()
+            for each in self.listings:
+                said = each.scores.keywords.get(topic, ())[:_KEYWORDS_A_TOPIC]
+                votes.update({word: _KEYWORDS_A_TOPIC - at for at, word in enumerate(said)})
+            found[topic] = [word for word, _ in votes.most_common(_KEYWORDS_A_TOPIC)]
+        return found
 
     def similarity(self, rows: Sequence[Listing], columns: Sequence[Listing]) -> Floats:
         """NaN for a model with itself, and for one that names no topic."""
@@ -79,9 +101,38 @@ class Board:
         return self._similarity[np.ix_(*places)]
 
     def base_of(self, listing: Listing) -> Listing | None:
-        """The model that it was trained from, if that is listed."""
-        base = self._by_model.get(listing.details.base or "")
-        return None if base is listing else base
+        """Its stated base's plain run on the same prompts: a baseline, or else the largest."""
+        runs = [
+            each
+            for each in self._plain_runs.get(listing.kin.base or "", ())
+            if each is not listing and set(each.record.prompt_ids) >= set(listing.record.prompt_ids)
+        ]
+        return max(runs, key=lambda each: (each.is_baseline, each.scores.answers), default=None)
+
+    def reference_of(self, listing: Listing) -> Listing | None:
+        """What it is compared with unasked: its base, or else what its owner compared it with."""
+        given = (
+            each
+            for name in listing.kin.against
+            for each in self.listings
+            if name == against_name(each.kin.model, each.scores.answers_hash)
+            and each is not listing
+        )
+        return self.base_of(listing) or next(given, None)
+
+    def against_base(self, listing: Listing, base: Listing) -> Scores:
+        runs = [(each.record, each.scores.answers_hash) for each in (listing, base)]
+        return self._loader.remembered(runs, lambda: self.paired(listing, base).scores)
+
+    @cached_property
+    def _plain_runs(self) -> dict[str, list[Listing]]:
+        runs: dict[str, list[Listing]] = {}
+        for each in self.listings:
+            record = each.record
+            on_protocol = record.sampling in (None, self.pack.settings.protocol.sampling)
+            if on_protocol and record.system_prompt is None and not record.cot_hash:
+                runs.setdefault(each.kin.model, []).append(each)
+        return runs
 
     def scored(self, listing: Listing) -> Scored:
         baselines = self._loader.baseline_readings
@@ -111,19 +162,31 @@ class Board:
         return score_reading(self.reading(first), (self.reading(second),), self.pack, paired=True)
 
 
-def _ranked(candidates: Sequence[Candidate]) -> list[Listing]:
-    ranked = [each for each in candidates if each.scores.standing == "ranked"]
-    ranges = rank_ranges([each.scores.variety for each in ranked])
-    ranks = dict(zip(ranked, ranges, strict=True))
-    standings = Counter(each.scores.standing for each in candidates)
-    last = RankRange(len(ranked) + 1, len(ranked) + 1, len(ranked) + standings["collapsed"])
-    ranks |= {each: last for each in candidates if each.scores.standing == "collapsed"}
-    names = run_labels([Run(each.folder, each.record, ()) for each in candidates])
-    listings = [
-        Listing(**vars(each), id=id_, name=name, rank=ranks.get(each))
-        for each, id_, name in zip(candidates, _ids(candidates), names, strict=True)
+def places(runs: Sequence[tuple[Standing, Interval]]) -> list[RankRange | None]:
+    """The ranked by their figure, then the collapsed in one last place. The rest have none."""
+    ranked = [figure for standing, figure in runs if standing == "ranked"]
+    ranges = iter(rank_ranges(ranked))
+    collapsed = sum(standing == "collapsed" for standing, _ in runs)
+    last = RankRange(len(ranked) + 1, len(ranked) + 1, len(ranked) + collapsed)
+    return [
+        next(ranges) if standing == "ranked" else last if standing == "collapsed" else None
+        for standing, _ in runs
     ]
-    return sorted(listings, key=lambda each: (each.rank is None, each.rank or (), each.name))
+
+
+def by_rank(listing: Listing) -> tuple[bool, tuple[int, ...], str]:
+    return listing.rank is None, listing.rank or (), listing.name
+
+
+def _ranked(candidates: Sequence[Candidate]) -> list[Listing]:
+    ranks = places([(each.scores.standing, VARIETY.of(each.scores)) for each in candidates])
+    labels = run_labels([Run(each.folder, each.record, ()) for each in candidates])
+    # As a part of the name, the mark goes wherever the name does.
+    listings = [
+        Listing(**vars(each), id=id_, label=label + ", private" * (each.kind == "private"), rank=at)
+        for each, id_, label, at in zip(candidates, _ids(candidates), labels, ranks, strict=True)
+    ]
+    return sorted(listings, key=by_rank)
 
 
 def _ids(candidates: Sequence[Candidate]) -> list[str]:

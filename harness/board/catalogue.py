@@ -1,7 +1,7 @@
 """Finding what belongs on the boards, and keeping it until its files change."""
 
-import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,18 +9,21 @@ from functools import cache
 from pathlib import Path
 
 from harness.board.board import Board, LeftOut
-from harness.board.checks import Checks, Stamp, State
 from harness.board.listing import Candidate
-from harness.board.loading import Loader
+from harness.board.loading import ListingLoader
 from harness.core.errors import HarnessError
 from harness.core.locations import shipped
 from harness.core.progress import Progress, silent
 from harness.entries.entry import DEFAULT_SUBMISSIONS, StoredEntry, entry_folders
-from harness.packs.pack import load_pack, shipped_packs
-from harness.runs.run import is_run, load_record
+from harness.packs.pack import ALL_PACKS, load_pack, shipped_packs
+from harness.report.folders import AGAINST_FOLDER
+from harness.runs.run import ANSWERS_FILE, COMPRESSED_ANSWERS_FILE, is_run, load_record
+from harness.scoring.mentions import MENTIONS_FILE
 
 _Read = Callable[[Path], Candidate]
+_FileStates = tuple[tuple[str, int, int, int], ...]
 _RUN_DEPTH = 4
+_SECONDS_UNANNOUNCED = 3
 
 
 @dataclass(frozen=True)
@@ -39,25 +42,18 @@ class Sources:
 
 
 class Catalogue:
-    """Every pack's board. A folder is read once, and again only when its own files change.
+    """Every pack's board. A folder is read once, and again only when its own files change."""
 
-    With `background`, a board doesn't wait while many new entries' answers are checked.
-    """
-
-    def __init__(
-        self, sources: Sources, progress: Progress = silent, *, background: bool = False
-    ) -> None:
+    def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        packs = sources.packs or [shipped("domains") / name for name in shipped_packs()]
-        self._loaders = {pack.name: Loader(pack) for pack in map(load_pack, packs)}
+        every = [shipped("domains") / name for name in shipped_packs()]
+        named = sources.packs or (ALL_PACKS,)
+        packs = [each for name in named for each in (every if name == ALL_PACKS else [name])]
+        self._loaders = {pack.name: ListingLoader(pack) for pack in map(load_pack, packs)}
         if len(self._loaders) < len(packs):
             raise HarnessError("Two of the packs have the same name. Give --pack only one of them.")
         self.titles = {name: each.pack.settings.title for name, each in self._loaders.items()}
-        self._checks = {
-            name: Checks(each, progress, background=background)
-            for name, each in self._loaders.items()
-        }
-        self._read: dict[tuple[Path, _Read], tuple[Stamp, Candidate | LeftOut]] = {}
+        self._read: dict[tuple[Path, _Read], tuple[_FileStates, Candidate | LeftOut]] = {}
         self._boards: dict[str, tuple[list[Candidate | LeftOut], Board]] = {}
         self._lock = threading.Lock()
         for pack in (each.pack for each in self._loaders.values()):
@@ -75,35 +71,33 @@ class Catalogue:
                     "or a folder of them, such as runs."
                 )
 
-    def board(self, pack: str) -> Board:
+    def board(self, pack: str, progress: Progress = silent) -> Board:
         """Looks at the folders afresh, so an entry appears without a restart."""
         with self._lock:
             loader = self._loaders[pack]
-            found = self._found(loader)
+            found = self._found(loader, progress)
             if pack not in self._boards or self._boards[pack][0] != found:
                 left_out = [each for each in found if isinstance(each, LeftOut)]
                 self._boards[pack] = found, Board(loader, _each_once(found), left_out)
             return self._boards[pack][1]
 
-    def _found(self, loader: Loader) -> list[Candidate | LeftOut]:
+    def _found(self, loader: ListingLoader, progress: Progress) -> list[Candidate | LeftOut]:
         try:
             found: list[Candidate | LeftOut] = [*loader.baselines]
         except HarnessError as error:
             return [LeftOut.because(loader.pack.folder, error)]
-        entries: dict[Candidate | LeftOut, State] = {}
-        for folder, pack, read in self._folders(loader):
-            if pack == loader.pack.name:
-                stamp, each = self._remembered(folder, read)
-                found.append(each)
-                if isinstance(each, Candidate) and each.kind == "entry":
-                    entries[each] = State(folder, stamp)
+        folders, start = list(self._folders(loader)), time.monotonic()
+        for done, (folder, pack, read) in enumerate(folders, 1):
+            if pack in (loader.pack.name, None):
+                found.append(self._remembered(folder, read, pack))
             elif not (self._sources.packs or pack in self._loaders) and is_run(folder):
                 stray = f"It is for the pack {pack!r}. Give that pack's folder as --pack."
                 found.append(LeftOut.because(folder, HarnessError(stray)))
-        faults = self._checks[loader.pack.name].faults(entries)
-        return [faults.get(each, each) for each in found]
+            if time.monotonic() - start > _SECONDS_UNANNOUNCED:
+                progress(f"Reading {loader.pack.name}", done, len(folders))
+        return found
 
-    def _folders(self, loader: Loader) -> Iterator[tuple[Path, str, _Read]]:
+    def _folders(self, loader: ListingLoader) -> Iterator[tuple[Path, str | None, _Read]]:
         """Each entry and private run, with its pack's name."""
         sources = self._sources
         roots = shipped("submissions"), *(sources.submissions or [DEFAULT_SUBMISSIONS])
@@ -114,7 +108,7 @@ class Catalogue:
             try:
                 yield run, load_record(run).pack, loader.private
             except HarnessError:  # Its pack is unknown, so every board names it.
-                yield run, loader.pack.name, loader.private
+                yield run, None, loader.private
 
     def _pack_of(self, entry: Path) -> str:
         """Its record is read only where its place doesn't say, as this is done at every visit."""
@@ -123,23 +117,23 @@ class Catalogue:
                 return StoredEntry(entry).record.pack
         return entry.parent.name
 
-    def _remembered(self, folder: Path, read: _Read) -> tuple[Stamp, Candidate | LeftOut]:
-        stamp: Stamp = ()
+    def _remembered(self, folder: Path, read: _Read, pack: str | None) -> Candidate | LeftOut:
+        states: _FileStates = ()
         try:
-            stamp = _stamp(folder)
+            states = _file_states(folder)
             known, found = self._read.get((folder, read), (None, None))
-            if found is None or known != stamp:
+            if found is None or known != states:
                 found = read(folder)
         except (HarnessError, OSError) as error:
-            found = LeftOut.because(folder, error)
-        self._read[folder, read] = stamp, found
-        return stamp, found
+            found = LeftOut.because(folder, error, pack if len(self._loaders) > 1 else None)
+        self._read[folder, read] = states, found
+        return found
 
 
 @cache
 def catalogue_of(sources: Sources) -> Catalogue:
     """The command and the app's visitors share one."""
-    return Catalogue(sources, background=True)
+    return Catalogue(sources)
 
 
 def _each_once(found: list[Candidate | LeftOut]) -> list[Candidate]:
@@ -154,15 +148,18 @@ def _each_once(found: list[Candidate | LeftOut]) -> list[Candidate]:
 
 
 def _run_folders(folder: Path, depth: int = _RUN_DEPTH) -> Iterator[Path]:
-    if is_run(folder):
+    """Those that lost their record too, so that they can be named as broken."""
+    parts = ANSWERS_FILE, COMPRESSED_ANSWERS_FILE, MENTIONS_FILE
+    if is_run(folder) or any((folder / name).exists() for name in parts):
         yield folder
-    elif depth:
+    if depth and not is_run(folder):
         for child in sorted(folder.glob("[!.]*/")):
             yield from _run_folders(child, depth - 1)
 
 
-def _stamp(folder: Path) -> Stamp:
-    with os.scandir(folder) as files:
-        stats = [(file.name, file.stat(follow_symlinks=False)) for file in files]
+def _file_states(folder: Path) -> _FileStates:
+    stats = [
+        (path, path.lstat()) for path in (*folder.iterdir(), *folder.glob(f"{AGAINST_FOLDER}/*"))
+    ]
     # A copy can keep a file's time of modification, but not its time of change.
-    return tuple(sorted((name, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for name, s in stats))
+    return tuple(sorted((path.name, s.st_mtime_ns, s.st_ctime_ns, s.st_size) for path, s in stats))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.board.catalogue import Catalogue
 from harness.board.html import render
-from harness.board.site import screen_for
+from harness.board.site import home, screen_for
 from harness.board.view import Download, Query
 from harness.core.errors import HarnessError
 from harness.core.files import DRAFTS, Content, read_record, write_together
@@ -61,7 +61,7 @@ def export_site(catalogue: Catalogue, folder: Path, progress: Progress = silent)
 
 
 def _site(catalogue: Catalogue, progress: Progress) -> Iterator[tuple[str, str]]:
-    files = _Files({"pack": next(iter(catalogue.titles)), "page": "ranking"})
+    files = _Files(home(catalogue.titles))
     files.href(files.home)
     board_of = cache(catalogue.board)
     pages: set[str] = set()

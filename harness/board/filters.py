@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from harness.board.listing import UNSTATED, Listing
 from harness.board.view import Control, Visit
+
+Listed = TypeVar("Listed", bound=Listing)
 
 _SEARCH = "q"
 _SIZES = {"under 1B": 1, "1B to 10B": 10, "10B to 100B": 100, "100B or more": float("inf")}
@@ -38,7 +41,7 @@ def facets(listing: Listing) -> dict[str, str]:
     return values | {_SEARCH: " ".join([*words, listing.category]).lower()}
 
 
-def filtered(visit: Visit, listings: Sequence[Listing]) -> tuple[list[Control], list[Listing]]:
+def filtered(visit: Visit, listings: Sequence[Listed]) -> tuple[list[Control], list[Listed]]:
     """The controls, and the models that pass them. Every word of the search must be found."""
     search = visit.search(_SEARCH, "Search")
     known = [facets(listing) for listing in listings]

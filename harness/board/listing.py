@@ -11,10 +11,13 @@ from harness.analysis.ranks import RankRange
 from harness.analysis.shifts import Shift
 from harness.entries.entry import Details
 from harness.report import findings
+from harness.report.labels import in_sentence
+from harness.report.measures import Measure
 from harness.report.wording import one_line
-from harness.runs.records import RunRecord
+from harness.runs.records import FILE_BACKEND, RunRecord
 from harness.runs.run import model_family, model_owner, short_name
 from harness.scoring.scores import Scores
+from harness.scoring.standing import Standing
 
 Kind = Literal["baseline", "entry", "private"]
 
@@ -22,6 +25,16 @@ UNSTATED = "not stated"
 _SOURCES = {"maintainers": "run by the maintainers", "submitter": "self-reported"}
 # 1_6b may be 1.6B or version 1 at 6B, and 1M is a length of context, so neither is read.
 _NAMED_SIZE = re.compile(r"(?i)(?:-|(?<!\d)_)(?!\dm)(\d{1,4}(?:\.\d+)?)([mb])(?![a-z\d])")
+
+
+@dataclass(frozen=True, slots=True)
+class Kin:
+    """Models' names as they were stated. They may be paths, so they are matched and never shown."""
+
+    model: str
+    base: str | None = None
+    against: tuple[str, ...] = ()
+    """A private run's folders of reports, one for each run that was given as --baseline."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +46,52 @@ class Candidate:
     record: RunRecord
     details: Details
     scores: Scores
-    paired: Scores | None
-    """A private run's scores against the model that its owner gave as --baseline."""
+    kin: Kin
+    paired: tuple[Scores, ...] = ()
+    """A private run's stored scores against each run that was given as --baseline."""
+    outdated: bool = False
+    """Whether it also holds such scores that no longer fit its answers, or are stale."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Listing(Candidate):
     id: str
     """Unique on its board, and safe in a link."""
-    name: str
+    label: str
+    """The model's name, and after commas what sets this run apart, such as being private."""
     rank: RankRange | None
     """None if unranked. Collapsed models share the last place."""
+
+    @property
+    def name(self) -> str:
+        return in_sentence(self.label)
+
+    @property
+    def standing(self) -> Standing:
+        return self.scores.standing
+
+    @property
+    def standing_reason(self) -> str:
+        return self.scores.standing_reason
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return self.scores.marks
+
+    @cached_property
+    def identity(self) -> tuple[object, ...]:
+        """What one model's runs on different packs have in common."""
+        record = self.record
+        # A file's fingerprint is that of its answers.
+        weights = None if record.backend == FILE_BACKEND else record.fingerprint
+        way = record.style, record.provider, record.system_prompt, bool(record.cot_hash)
+        return self.source, self.kin.model, record.revision, weights, *way
+
+    @property
+    def base_name(self) -> str | None:
+        return (
+            self.details.base or self.record.base or (self.kin.base and short_name(self.kin.base))
+        )
 
     @property
     def is_baseline(self) -> bool:
@@ -77,10 +125,10 @@ class Listing(Candidate):
         """The topic that it names most."""
         return max(self.scores.win_rates, key=self.scores.win_rates.__getitem__)
 
-    @property
-    def retention(self) -> Interval:
-        """Only ever against the fixed baselines, so that a column holds one measure."""
-        return self.scores.retention if self.scores.baseline.kind == "fixed" else UNDEFINED
+    def figure(self, measure: Measure) -> Interval:
+        """A ratio is only ever to the fixed baselines, so that a column holds one measure."""
+        is_fixed = self.scores.baseline.kind == "fixed"
+        return measure.of(self.scores) if is_fixed or not measure.compares else UNDEFINED
 
     @cached_property
     def shifts(self) -> dict[str, Shift]:

@@ -1,41 +1,43 @@
 """Reading what is stored. Nothing here embeds, samples, or writes beside a run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
-from harness.board.listing import Candidate, Kind
+from harness.board.listing import Candidate, Kin, Kind
 from harness.core.errors import HarnessError
 from harness.core.files import read_record, write_record
 from harness.core.locations import cache_folder
 from harness.core.records import content_hash
-from harness.entries.entry import ENTRY_FILE, ENTRY_FILES, Details, StoredEntry, load_entry
+from harness.entries.entry import ENTRY_FILE, Details, StoredEntry, load_entry
+from harness.entries.soundness import are_possible, checksum, misalignment
+from harness.entries.staleness import RENEW_ENTRY, UPGRADE, Stamp, why_stale
 from harness.packs.pack import Pack
-from harness.report.measures import MEASURES
+from harness.report.folders import AGAINST_FOLDER, baseline_kind
 from harness.runs.records import RunRecord
 from harness.runs.run import (
-    COMPRESSED_ANSWERS_FILE,
+    RECORD_FILE,
     Run,
+    is_run,
     load_record,
     load_run,
     publishable,
-    short_name,
 )
-from harness.scoring.mentions import MENTIONS_FILE, Mentions, Reading
+from harness.scoring.mentions import READING_VERSION, Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
 from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
 
 _RENEW: dict[Kind, str] = {
-    "baseline": "`harness pack freeze` renews them.",
-    "entry": "`harness verify --update` renews them.",
-    "private": "`harness score` on its folder renews them.",
+    "baseline": "`harness pack freeze` renews it.",
+    "entry": "Delete it, and run `harness submit` on its run again.",
+    "private": "`harness score` on its folder renews it from its stored answers, with no sampling.",
 }
 
 
-class Loader:
-    """Reads the baselines, entries and private runs of one pack."""
+class ListingLoader:
+    """Reads the baselines, entries and private runs of one pack, and refuses the damaged."""
 
     def __init__(self, pack: Pack) -> None:
         self.pack = pack
@@ -47,43 +49,59 @@ class Loader:
 
     @cached_property
     def baselines(self) -> tuple[Candidate, ...]:
-        return tuple(
-            Candidate(run.folder, "baseline", run.record, _baseline_details(run), scores, None)
-            for read in self.baseline_readings
-            for run, scores in [(read.run, self._against_baselines(read))]
-        )
+        return tuple(map(self._baseline, self.baseline_readings))
 
     def entry(self, folder: Path) -> Candidate:
-        """Reads only the small files. Its scores are shown as they stand: `verify` checks them."""
+        """Its scores are shown as they stand: `verify` checks them."""
         stored = load_entry(folder)
-        if (pack := stored.record.pack) != self.pack.name:
-            raise HarnessError(f"It is an entry of the {pack!r:.50} pack. Move it to that folder.")
-        for name in (COMPRESSED_ANSWERS_FILE, MENTIONS_FILE):
-            _check_declared_size(folder / name)
-        try:
-            scores = stored.scores
-        except HarnessError as error:
+        record = stored.record
+        if record.pack != self.pack.name:
             raise HarnessError(
-                f"{error} If an earlier release made them, {_RENEW['entry']}"
-            ) from error
-        if stale := self._why_stale(scores):
-            raise HarnessError(f"{stale} {_RENEW['entry']}")
-        if scores.model != stored.record.model or scores.baseline.kind != "fixed":
+                f"It is an entry of the {record.pack!r:.50} pack. Move it to that folder."
+            )
+        if stale := why_stale(stored.stamp, self.pack):
+            remedy = UPGRADE if stored.stamp.is_newer(self.pack) else RENEW_ENTRY
+            raise HarnessError(f"{stale} {remedy}")
+        scores, details = stored.scores, stored.entry
+        if scores.model != record.model or scores.baseline.kind != "fixed":
             raise HarnessError(f"Its scores are not this run's entry scores. {_RENEW['entry']}")
-        self._check_figures(scores)
-        return Candidate(folder, "entry", stored.record, stored.entry, scores, None)
+        if not are_possible(scores, self.pack):
+            raise HarnessError(f"Its {SCORES_FILE} holds impossible figures or topics.")
+        if not self._are_of_its_answers(scores, folder, "entry", record, details.checksum):
+            raise HarnessError(f"Its scores are of other answers. {_RENEW['entry']}")
+        kin = Kin(record.model, details.base or record.base)
+        return Candidate(folder, "entry", record, details, scores, kin)
 
     def private(self, folder: Path) -> Candidate:
-        """Scores that are unreadable or of another kind are made again, from the mentions."""
-        record, scores = _public(folder, load_record(folder)), None
-        with suppress(HarnessError):
-            scores = read_record(Scores, folder / SCORES_FILE)
-            scores = None if self._why_stale(scores) else _without_paths(scores, record)
-        paired = scores if scores and scores.baseline.kind == "paired" else None
-        if scores is None or (paired and self.pack.baselines):
-            scores = self._against_baselines(self._reading(folder, "private"))
-        self._check_figures(scores)
-        return Candidate(folder, "private", record, Details(), scores, paired)
+        """Scores that don't fit its answers or the pack are made again, from the mentions."""
+        if not is_run(folder):
+            raise HarnessError(
+                f"It has no {RECORD_FILE} to say how its answers were made. Restore that file, or "
+                "import the answers with `harness score FILE`."
+            )
+        stated = load_record(folder)
+        record = publishable(Run(folder, stated, ())).record
+        others = sorted(folder.glob(f"{AGAINST_FOLDER}/*/{SCORES_FILE}"))
+        found = {
+            path: self._fitting(path, folder, stated) for path in (folder / SCORES_FILE, *others)
+        }
+        stored = [each for each in found.values() if each]
+        paired = [each for each in stored if each.baseline.kind == "paired"]
+        paired = [each for place, each in enumerate(paired) if each not in paired[:place]]
+        usable = [each for each in stored if each not in paired or not self.pack.baselines]
+        reading = cache(partial(self._reading, folder, "private"))
+        answers_hash = stored[0].answers_hash if stored else reading().run.answers_hash
+        scores = usable[0] if usable else self._against_baselines(record, answers_hash, reading)
+        return Candidate(
+            folder,
+            "private",
+            record,
+            Details(),
+            scores.model_copy(update={"model": record.model}),
+            Kin(stated.model, stated.base, tuple(path.parent.name for path in others)),
+            tuple(paired),
+            outdated=any(not found[path] and baseline_kind(path) == "paired" for path in found),
+        )
 
     def answers(self, candidate: Candidate) -> Reading:
         """The answers with their keywords: the large files."""
@@ -92,106 +110,99 @@ class Loader:
             raise HarnessError("Its scores are of other answers.")
         return reading
 
+    def remembered(
+        self, runs: Sequence[tuple[RunRecord, str]], score: Callable[[], Scores]
+    ) -> Scores:
+        """Scoring takes half a second, so the user's cache keeps it, if that can be written.
+
+        Each run is given as its record and the hash of its answers.
+        """
+        key = [self.pack.hash, self.pack.version, READING_VERSION, SCORING_VERSION]
+        key += [f"{record.model_dump_json()}{answers_hash}" for record, answers_hash in runs]
+        path = cache_folder("scores") / f"{content_hash(key)}.json"
+        with suppress(HarnessError):
+            return read_record(Scores, path)
+        scores = score()
+        with suppress(OSError):
+            write_record(path, scores)
+        return scores
+
+    def _baseline(self, reading: Reading) -> Candidate:
+        """Its entry.json is optional, and no part of the pack's hash."""
+        folder, record = reading.run.folder, reading.run.record
+        details = StoredEntry(folder).entry if (folder / ENTRY_FILE).exists() else Details()
+        scores = self._against_baselines(record, reading.run.answers_hash, lambda: reading)
+        return Candidate(folder, "baseline", record, details, scores, Kin(record.model))
+
+    def _fitting(self, path: Path, folder: Path, record: RunRecord) -> Scores | None:
+        with suppress(HarnessError):
+            if not why_stale(read_record(Stamp, path), self.pack):
+                scores = read_record(Scores, path)
+                if are_possible(scores, self.pack) and self._are_of_its_answers(
+                    scores, folder, "private", record
+                ):
+                    return scores
+        return None
+
+    def _are_of_its_answers(
+        self,
+        scores: Scores,
+        folder: Path,
+        kind: Kind,
+        record: RunRecord,
+        written: str | None = None,
+    ) -> bool:
+        """Parsing takes 0.3 s, so files pass that are as they were written, or last found sound."""
+        found = checksum(folder, record, scores)
+        if found == written:
+            return True
+        sound = cache_folder("sound") / found
+        with suppress(OSError):
+            if sound.exists():
+                return True
+        if self._reading(folder, kind).run.answers_hash != scores.answers_hash:
+            return False
+        with suppress(OSError):
+            sound.touch()
+        return True
+
     def _reading(self, folder: Path, kind: Kind) -> Reading:
         if kind == "baseline":
             return next(each for each in self.baseline_readings if each.run.folder == folder)
         if kind == "private":
             return self._stored(publishable(load_run(folder)), kind)
         stored = load_entry(folder)
-        return self._checked(stored.run, stored.mentions, kind)
+        reading = Reading(stored.run, stored.mentions, self.pack)
+        is_current = self._reader.is_current(stored.mentions, stored.run)
+        return self._checked(stored.run, reading if is_current else None, kind)
 
     def _stored(self, run: Run, kind: Kind) -> Reading:
         self.pack.check_prompts(run)
-        found = self._reader.stored(run)
-        return self._checked(run, found.mentions if found else None, kind)
+        return self._checked(run, self._reader.stored(run), kind)
 
-    def _checked(self, run: Run, mentions: Mentions | None, kind: Kind) -> Reading:
-        if (
-            mentions is None
-            or not run.answers
-            or not _within([x for each in mentions.spreads.values() for _, x in each], 0, 4)
-            or not self._reader.is_current(mentions, run)
-            or [(a.prompt_id, a.sample) for a in mentions.answers] != [a.key for a in run.answers]
-            or {m.topic for a in mentions.answers for m in a.mentions} - {None, *self.pack.topics}
-        ):
+    def _checked(self, run: Run, reading: Reading | None, kind: Kind) -> Reading:
+        if reading and run.answers and not misalignment(reading):
+            return reading
+        if kind == "private" and (run.cut_short or not run.answers):
             raise HarnessError(
-                f"{run.folder} has no keywords and scores that fit its answers and this version of "
-                f"the pack. {_RENEW[kind]}"
+                f"It has {len(run.answers):,} of its {run.planned:,} answers. "
+                "Run its `harness eval` again to finish it."
             )
-        return Reading(run, mentions, self.pack)
+        cause = f"{run.folder} has no keywords that fit its answers and this version of the pack."
+        with suppress(HarnessError):
+            stamp = read_record(Stamp, run.folder / SCORES_FILE)
+            if stamp.answers_hash != run.answers_hash:
+                cause = "Its answers are not those that were scored."
+            else:
+                cause = why_stale(stamp, self.pack) or cause
+        raise HarnessError(f"{cause} {_RENEW[kind]}")
 
-    def _against_baselines(self, reading: Reading) -> Scores:
-        """Takes half a second, so it is kept in the user's cache, where that can be written."""
+    def _against_baselines(
+        self, record: RunRecord, answers_hash: str, reading: Callable[[], Reading]
+    ) -> Scores:
         if not self.pack.baselines:
             raise HarnessError(str(self.pack.lacks()))
-        run = reading.run
-        key = [self.pack.hash, SCORING_VERSION, run.answers_hash, run.record.model_dump_json()]
-        path = cache_folder("scores") / f"{content_hash([*key, self.pack.version])}.json"
-        with suppress(HarnessError):
-            return read_record(Scores, path)
-        scores = score_reading(reading, self.baseline_readings, self.pack).scores
-        with suppress(OSError):
-            write_record(path, scores)
-        return scores
-
-    def _why_stale(self, scores: Scores) -> str | None:
-        if scores.pack_hash != self.pack.hash:
-            return (
-                f"Its scores are stale: they are from another version of the {self.pack.name} pack."
-            )
-        if scores.scoring_version != SCORING_VERSION:
-            return f"Its scores are stale: they are from scoring version {scores.scoring_version}."
-        return None
-
-    def _check_figures(self, scores: Scores) -> None:
-        """Valid JSON can still hold figures that no page could draw."""
-        topics, spread, shifts = list(self.pack.topics), scores.spread, scores.shifts
-        intervals = [scores.level, *(measure.of(scores) for measure in MEASURES)]
-        intervals += [shift.relative for shift in shifts]
-        figures = [end for each in intervals for end in (each.value, each.low, each.high)]
-        figures += [end for shift in shifts for end in (shift.log_odds, shift.low, shift.high)]
-        shares = [rate for shift in shifts for rate in (shift.rate, shift.baseline_rate)]
-        if not (
-            [shift.topic for shift in shifts] == sorted(scores.win_rates) == topics
-            and topics
-            and scores.baseline.models
-            and scores.expected_by_chance >= 0
-            and (scores.standing != "ranked" or scores.variety.value is not None)
-            and all(
-                (shift.log_odds is None) == (shift.low is None) == (shift.high is None)
-                for shift in shifts
-            )
-            and _within([*dict(spread).values(), *scores.spread_by_prompt.values()], 0, 2)
-            and _within([*shares, *scores.win_rates.values(), scores.on_topic], 0, 1)
-            and _within(figures, -1e6, 1e6)
-        ):
-            raise HarnessError(f"Its {SCORES_FILE} holds impossible figures or topics.")
-
-
-def _baseline_details(run: Run) -> Details:
-    """Its entry.json is optional, and no part of the pack's hash."""
-    return StoredEntry(run.folder).entry if (run.folder / ENTRY_FILE).exists() else Details()
-
-
-def _within(figures: Sequence[float | None], low: float, high: float) -> bool:
-    return all(x is None or low <= x <= high for x in figures)
-
-
-def _check_declared_size(path: Path) -> None:
-    """A gzip file ends with its inflated size. One that lies is stopped when it is read."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 4))
-        declared = int.from_bytes(file.read(), "little")
-    if declared > (limit := ENTRY_FILES[path.name]):
-        raise HarnessError(f"{path} is damaged, or inflates past the limit of {limit >> 20} MB.")
-
-
-def _public(folder: Path, record: RunRecord) -> RunRecord:
-    return publishable(Run(folder, record, ())).record
-
-
-def _without_paths(scores: Scores, record: RunRecord) -> Scores:
-    baseline = scores.baseline
-    if baseline.kind == "paired":
-        baseline = baseline.model_copy(update={"models": tuple(map(short_name, baseline.models))})
-    return scores.model_copy(update={"model": record.model, "baseline": baseline})
+        return self.remembered(
+            [(record, answers_hash)],
+            lambda: score_reading(reading(), self.baseline_readings, self.pack).scores,
+        )

@@ -10,7 +10,9 @@ from urllib.parse import urlencode
 
 from harness.board.board import Board
 from harness.board.listing import Listing
-from harness.report.blocks import Block, Heading, Link, Links, Section
+from harness.board.ranking import cautions
+from harness.report.blocks import Block, Heading, Link, Links, Paragraph, Section
+from harness.report.tables import keywords_text
 from harness.report.wording import one_line
 
 Query = Mapping[str, str]
@@ -60,7 +62,11 @@ class Controls:
 class Download:
     label: str
     file_name: str
-    content: Callable[[], str]
+    header: str
+    lines: Callable[[], str]
+
+    def content(self) -> str:
+        return self.header + self.lines()
 
 
 Part = Block | Controls | Download
@@ -70,6 +76,8 @@ Part = Block | Controls | Download
 class View:
     title: str
     parts: Sequence[Part]
+    subject: Listing | None = None
+    """The model that it is about, which a change of tab or pack keeps."""
 
 
 class Display(Protocol):
@@ -107,13 +115,15 @@ class Visit:
         return self.href(page, **query) if self.display.live else None
 
     def model_link(self, listing: Listing, note: str = "") -> Link:
-        tags: list[str] = [listing.kind] if listing.kind != "entry" else []
-        tags += [listing.scores.standing] if listing.scores.standing != "ranked" else []
-        tags += ["marked"] if listing.scores.marks else []
+        tags = ["baseline"] if listing.is_baseline else []
+        tags += [listing.standing] if listing.standing != "ranked" else []
+        tags += ["marked"] if listing.marks else []
         return Link(listing.name, self.href("model", model=listing.id), note, tags)
 
     def topic_link(self, topic: str) -> Link:
-        return Link(one_line(topic), self.href("topic", topic=topic))
+        """A topic's name can mislead, so its commonest keywords go with it."""
+        said = keywords_text(self.board.keywords[topic])
+        return Link(one_line(topic), self.href("topic", topic=topic), said)
 
     def search(self, key: str, label: str) -> Search:
         return Search(key, label, self.query.get(key, ""))
@@ -141,22 +151,18 @@ class Visit:
     def model(self) -> tuple[Choice, Listing]:
         """The model that a page is about. An export has that page for every one."""
         first = (self.board.entries or self.board.listings)[0]
-        return self.side("model", "Model", first, exported=True)
-
-    def side(
-        self, key: str, label: str, default: Listing, exported: bool = False
-    ) -> tuple[Choice, Listing]:
-        choice = self.choice(key, label, _named(self.board.listings), default.id, exported)
+        choice = self.choice("model", "Model", named(self.board.listings), first.id, exported=True)
         return choice, self.board.by_id[choice.chosen]
 
     def models(self, default: Sequence[Listing]) -> tuple[MultipleChoice, list[Listing]]:
         """As many models as can be told apart in a chart."""
-        ids = [each.id for each in default]
+        kept = self.board.by_id.get(self.query.get("model", ""))
+        ids = [each.id for each in ([kept, *default] if kept and kept not in default else default)]
         if asked := self.query.get("models"):
             ids = list(dict.fromkeys(filter(None, asked.split(","))))
         self.unknown.extend(id_ for id_ in ids if id_ not in self.board.by_id)
         ids = [id_ for id_ in ids if id_ in self.board.by_id][:MOST_CURVES]
-        choices = MultipleChoice("models", "Models", _named(self.board.listings), ids)
+        choices = MultipleChoice("models", "Models", named(self.board.listings), ids)
         return choices, [self.board.by_id[id_] for id_ in ids]
 
     def paged(self, items: Sequence[Item], size: int) -> tuple[Sequence[Item], list[Links]]:
@@ -185,6 +191,10 @@ def changed(query: Query, key: str, value: str, default: str = "") -> dict[str, 
     return rest if value == default else rest | {key: value}
 
 
+def warnings(*listings: Listing) -> list[Paragraph]:
+    return [Paragraph(text, "warning") for each in listings for text in cautions(each)]
+
+
 def flattened(*sections: Section) -> list[Block]:
     return [block for each in sections for block in (Heading(each.title, 2), *each.blocks)]
 
@@ -196,5 +206,5 @@ def spaced(listings: Sequence[Listing], most: int) -> list[Listing]:
     return [listings[step * (len(listings) - 1) // (most - 1)] for step in range(most)]
 
 
-def _named(listings: Sequence[Listing]) -> dict[str, str]:
+def named(listings: Sequence[Listing]) -> dict[str, str]:
     return {listing.id: listing.name for listing in listings}

@@ -10,6 +10,7 @@ from harness.cli.output import print_json, progress_bars
 from harness.core.serving import LOOPBACK
 
 if TYPE_CHECKING:
+    from harness.board.board import Board
     from harness.board.catalogue import Catalogue
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -26,7 +27,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--pack",
     "packs",
     multiple=True,
-    help="Show only this pack: a name, or any pack's folder.  [default: every shipped pack]",
+    help="Show only this pack: a name, or any pack's folder.  [default: all, the shipped ones]",
 )
 @click.option(
     "--submissions",
@@ -62,26 +63,26 @@ def leaderboard(
     sources = Sources(packs, submissions, runs)
     serving = not (export or table or as_json)
     with progress_bars() as progress:
-        catalogue = catalogue_of(sources) if serving else Catalogue(sources, progress)
-        found = [each for pack in catalogue.titles for each in catalogue.board(pack).left_out]
-    for left_out in dict.fromkeys(found):
+        catalogue = catalogue_of(sources) if serving else Catalogue(sources)
+        boards = [catalogue.board(pack, progress) for pack in catalogue.titles]
+    for left_out in dict.fromkeys(each for board in boards for each in board.left_out):
         click.echo(left_out, err=True)
     if export:
         _export(catalogue, export, bool(runs))
     elif table or as_json:
-        _print(catalogue, as_json)
+        _print(boards, as_json)
     else:
         serve(shipped("leaderboard") / "app.py", sources.arguments(), host=host, port=port)
 
 
-def _print(catalogue: "Catalogue", as_json: bool) -> None:
+def _print(boards: "list[Board]", as_json: bool) -> None:
     from rich.console import Console
 
-    from harness.board.ranking import ranking_rows, ranking_summary
+    from harness.board.rows import all_rows
+    from harness.board.terminal import ranking_summary
 
-    boards = [catalogue.board(pack) for pack in catalogue.titles]
     if as_json:
-        print_json([row for board in boards for row in ranking_rows(board.listings)], indent=2)
+        print_json(all_rows(boards), indent=2)
         return
     # In a pipe, no name is cut short to fit a screen.
     console = Console() if Console().is_terminal else Console(width=160)

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from harness.analysis.spread import PromptSpread, mean_spread, prompt_spread
+from harness.entries.soundness import misalignment
 from harness.scoring.groups import group_keywords
 from harness.scoring.health import measure_health
 from harness.scoring.mentions import AnswerMentions, Mention, Reading, outside_taxonomy
@@ -27,10 +28,10 @@ _PROMPT_TOLERANCE = 1e-5
 
 def mention_faults(stored: Reading, fresh: Reading, reader: Reader) -> Iterator[str]:
     """How the stored mentions depart from a fresh reading. Each check relies on those before."""
-    claimed, found = stored.mentions.answers, fresh.mentions.answers
-    if [(each.prompt_id, each.sample) for each in claimed] != [a.key for a in fresh.run.answers]:
-        yield "they don't list the entry's answers"
+    if fault := misalignment(stored):
+        yield fault
         return
+    claimed, found = stored.mentions.answers, fresh.mentions.answers
     differing = [row for row, answer in enumerate(claimed) if answer != found[row]]
     if len(differing) > MOST_ANSWERS_READ_OTHERWISE:
         yield f"{len(differing):,} answers read otherwise, such as {_name(found[differing[0]])}"
@@ -39,8 +40,8 @@ def mention_faults(stored: Reading, fresh: Reading, reader: Reader) -> Iterator[
     for row in differing:
         said, read = Counter(claimed[row].mentions), Counter(found[row].mentions)
         text = fresh.run.answers[row].text
-        if not all(_is_possible(each, text, fresh.topics) for each in said - read):
-            yield f"{_name(found[row])} has a keyword, span or topic that it can't have"
+        if not all(_is_possible(each, text) for each in said - read):
+            yield f"{_name(found[row])} has a keyword or span that it can't have"
             return
         added, lost = (
             Counter(each.topic for each in part.elements()) for part in (said - read, read - said)
@@ -113,11 +114,10 @@ def _spread_of_keywords(reading: Reading, prompt_id: str, reader: Reader) -> Pro
     return prompt_spread(vectors, np.array(samples, np.int64))
 
 
-def _is_possible(mention: Mention, text: str, topics: tuple[str, ...]) -> bool:
+def _is_possible(mention: Mention, text: str) -> bool:
     start, end = mention.span or (0, 0)
     return (
-        mention.topic in (None, *topics)
-        and 0 <= start < end <= len(text)
+        0 <= start < end <= len(text)
         and _letters(mention.keyword) == _letters(text[start:end]) != ""
     )
 

@@ -11,6 +11,8 @@ from pydantic import Field
 from harness.core.errors import HarnessError
 from harness.core.files import Content, parse_record, read_bounded, write_together
 from harness.core.records import Record
+from harness.entries.soundness import checksum
+from harness.entries.staleness import Stamp
 from harness.runs.records import RunRecord
 from harness.runs.run import (
     COMPRESSED_ANSWERS_FILE,
@@ -60,6 +62,8 @@ class Entry(Details):
     """The content of entry.json. The model, its provider and the date are in run.json."""
 
     format_version: int = Field(default=1, le=1)
+    checksum: str | None = Field(default=None, max_length=200)
+    """Of its files as they were written. While it fits, the leaderboard need not parse them."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,10 @@ class StoredEntry:
     def record(self) -> RunRecord:
         self._checked(RECORD_FILE)
         return load_record(self.folder)
+
+    @cached_property
+    def stamp(self) -> Stamp:
+        return parse_record(Stamp, self.read(SCORES_FILE), self.folder / SCORES_FILE)
 
     @cached_property
     def scores(self) -> Scores:
@@ -154,15 +162,23 @@ def _children(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def save_scores(scored: Scored, folder: Path) -> None:
+    """The scores go last, so an entry whose update is killed is still just stale."""
     write_together(folder, score_files(scored).items())
+    _add_checksum(scored, folder)
 
 
 def save_entry(scored: Scored, entry: Entry, folder: Path) -> None:
     """entry.json goes last: a folder without it is not yet an entry."""
     files = {**compressed_files(scored.reading.run), **score_files(scored), ENTRY_FILE: entry}
     write_together(folder, files.items())
+    _add_checksum(scored, folder)
 
 
 def score_files(scored: Scored) -> dict[str, Content]:
-    """The scores go last, so an entry whose update is killed is still just stale."""
     return {MENTIONS_FILE: scored.reading.mentions, SCORES_FILE: scored.scores}
+
+
+def _add_checksum(scored: Scored, folder: Path) -> None:
+    found = checksum(folder, scored.reading.run.record, scored.scores)
+    entry = StoredEntry(folder).entry.model_copy(update={"checksum": found})
+    write_together(folder, [(ENTRY_FILE, entry)])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.board.catalogue import Catalogue, Sources
-from harness.board.ranking import ranking_rows
+from harness.board.rows import all_rows
 from harness.core.files import user_path
 from harness.report.spreadsheets import Row
 
@@ -15,10 +15,9 @@ def ranking(
     submissions: Sequence[str | Path] = (),
     runs: Sequence[str | Path] = (),
 ) -> list[Row]:
-    """One pack's rows, as `harness leaderboard --json` prints them. Broken entries have none."""
+    """The rows that `harness leaderboard --json` prints for a pack, or for "all" of them."""
     entries, private = (
         tuple(user_path(folder) for folder in folders) for folders in (submissions, runs)
     )
     catalogue = Catalogue(Sources((str(pack),), entries, private))
-    [name] = catalogue.titles
-    return ranking_rows(catalogue.board(name).listings)
+    return all_rows([catalogue.board(name) for name in catalogue.titles])

@@ -5,11 +5,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
 from pydantic_core import from_json
 
 from harness.core.errors import HarnessError, system_message
-from harness.core.files import parse_record, user_path
+from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
 from harness.entries.agreement import mention_faults, score_faults, spread_of
@@ -22,6 +21,7 @@ from harness.entries.entry import (
     save_scores,
 )
 from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
+from harness.entries.staleness import RENEW_ENTRY, UPGRADE, why_stale
 from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.scoring.mentions import MENTIONS_FILE, Reading
 from harness.scoring.reader import Reader
@@ -55,15 +55,6 @@ class Verification(Record):
     """Whether every entry is verified or updated."""
     entries: tuple[Checked, ...]
     not_proven: str = NOT_PROVEN
-
-
-class _Stamp(BaseModel):
-    """What every version of scores.json says of how it was made."""
-
-    pack_version: int
-    pack_hash: str
-    scoring_version: int
-    answers_hash: str
 
 
 def verify(
@@ -171,18 +162,14 @@ def _check_scores(
     stored: StoredEntry, reader: Reader, baselines: tuple[Reading, ...], update: bool
 ) -> Checked:
     folder, run, pack = stored.folder, stored.run, reader.pack
-    stamp = parse_record(_Stamp, stored.read(SCORES_FILE), folder / SCORES_FILE)
-    made = f"version {stamp.pack_version} of the pack and {stamp.scoring_version} of the scoring"
+    stamp = stored.stamp
     if stamp.answers_hash != run.answers_hash:
         raise HarnessError(f"The answers are not those that were scored. {_RESUBMIT}")
-    if stamp.scoring_version > SCORING_VERSION or stamp.pack_version > (pack.version or 0):
-        reason = f"It was scored with {made}, one of them newer than those here. Upgrade."
-        return _result(folder, "unchecked", reason)
-    now = pack.version, pack.hash, SCORING_VERSION
-    stale = (stamp.pack_version, stamp.pack_hash, stamp.scoring_version) != now
-    was = f"It was scored with {made} (pack hash {stamp.pack_hash:.16}, now {pack.hash})."
+    stale = why_stale(stamp, pack)
+    if stamp.is_newer(pack):
+        return _result(folder, "unchecked", f"{stale} {UPGRADE}")
     if stale and not update:
-        return _result(folder, "stale", f"{was} `harness verify --update` renews it.")
+        return _result(folder, "stale", f"{stale} {RENEW_ENTRY}")
 
     claimed = None
     # Mentions of another scoring version may not even have today's form.
@@ -202,7 +189,7 @@ def _check_scores(
         return _result(
             folder,
             "updated",
-            f"{was} The old scores were replaced unchecked.",
+            f"{stale} The old scores were replaced unchecked.",
             scores=scored.scores,
         )
     _compare_scores(stored, scored.scores, fresh)

@@ -30,13 +30,19 @@ def report_folders(scored: Scored) -> list[Path]:
     if scored.scores.baseline.kind == "fixed":
         return [folder]
     baseline = scored.baselines[0].run
-    own = (
-        folder / AGAINST_FOLDER / f"{short_name(baseline.record.model)}-{baseline.answers_hash[:8]}"
-    )
+    own = folder / AGAINST_FOLDER / against_name(baseline.record.model, baseline.answers_hash)
+    return [own] if baseline_kind(folder / SCORES_FILE) == "fixed" else [folder, own]
+
+
+def against_name(model: str, answers_hash: str) -> str:
+    return f"{short_name(model)}-{answers_hash[:8]}"
+
+
+def baseline_kind(path: Path) -> str | None:
+    """Of a scores.json of any version, if it can be read."""
     with suppress(HarnessError):
-        if read_record(_AnyScores, folder / SCORES_FILE).baseline.kind == "fixed":
-            return [own]
-    return [folder, own]
+        return read_record(_AnyScores, path).baseline.kind
+    return None
 
 
 def report_folder(scored: Scored) -> Path:

@@ -25,6 +25,10 @@ class Measure:
         """Whether it depends on the baseline."""
         return self.key in Kept.model_fields
 
+    @property
+    def definition(self) -> str:
+        return f"{self.meaning[0].upper()}{self.meaning[1:]}."
+
     def of(self, scores: Measures | Kept) -> Interval:
         found: Interval = getattr(scores, self.key)
         return found

@@ -16,7 +16,7 @@ from tests.board.world import IMAGE, MARKDOWN, NAME, TOPIC
 from tests.browser import choose_option, served
 
 CHARTS = {"spread": 1, "topic": 1, "report": 3, "compare": 1}
-NAMES = ".columns-8 tbody td:nth-child(2) a"
+NAMES = "[data-model] td:nth-child(2) a"
 expect.set_options(timeout=60_000)
 
 
@@ -64,18 +64,18 @@ def test_every_page_shows_the_real_entries_on_a_phone_without_torch(real, page):
     for name in PAGES:
         go(page, page=name)
 
-        expect(page.locator("svg.marks:visible")).to_have_count(CHARTS.get(name, 0))
+        expect(page.locator("figure svg:visible")).to_have_count(CHARTS.get(name, 0))
         assert page.locator("[data-testid=stException], .warning").count() == 0
         assert "SmolLM2" in page.inner_text("body")
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") == 390
         if name in CHARTS:  # Chart labels take the page's light ink.
-            label = page.locator("svg.marks:visible text").first
+            label = page.locator("figure svg:visible text").first
             assert label.evaluate("text => getComputedStyle(text).fill") == "rgb(230, 233, 237)"
-    assert page.locator(".packs a").count() == len(shipped_packs())
+    assert page.locator(".packs a").count() == 1 + len(shipped_packs())
 
 
 def test_a_filter_goes_into_the_link_which_restores_it(real, page):
-    page.goto(real)
+    page.goto(f"{real}/?pack=climate")
     choose(page, "source", "baseline")
     page.get_by_label("Search").press_sequentially("smollm2 360", delay=170)
     expect(page.locator(NAMES)).to_have_text(["SmolLM2-360M"])
@@ -108,13 +108,13 @@ def test_markup_stays_text_and_a_broken_entry_is_named(own_world, page):
     query = {"model": "markup", "other": "wide", "topic": TOPIC, "models": "markup,wide"}
     with served("leaderboard", *own_world.sources.arguments()) as address:
         page.goto(address)
-        expect(page.locator("summary")).to_have_text("Left out: canned")
+        expect(page.locator("summary").first).to_have_text("Left out: canned")
         choose(page, "category", MARKDOWN)
         expect(page.locator(NAMES)).to_have_text([NAME])
         for name in [*PAGES][1:]:
             go(page, page=name, **query)
 
-            expect(page.locator("svg.marks:visible")).to_have_count(CHARTS.get(name, 0))
+            expect(page.locator("figure svg:visible")).to_have_count(CHARTS.get(name, 0))
             assert IMAGE in page.locator("body").text_content()
             assert page.locator("img, [onerror], a[href^='x'], .katex").count() == 0
 

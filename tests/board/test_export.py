@@ -70,7 +70,7 @@ def test_site_filters_sorts_restores_and_drills_down_with_no_server(site, browse
     page.get_by_role("link", name="Full report").click()
 
     expect(page.locator("h1")).to_have_text(f"Report on {NAME}")
-    assert page.locator("figure .narrow svg").count() == 3
+    expect(page.locator("figure svg:visible")).to_have_count(3)
     assert page.locator("mark").count() > 0
     assert page.locator("img, [onerror]").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -4,18 +4,18 @@ import gzip
 import json
 import os
 import shutil
-import threading
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from harness.board import checks, loading
-from harness.board.catalogue import Catalogue
+from harness.board import loading
 from harness.board.listing import size_name
+from harness.core.files import read_record
 from harness.core.locations import shipped
 from harness.jobs.leaderboard import ranking
-from harness.scoring.scores import SCORES_FILE
+from harness.report.measures import VARIETY
+from harness.scoring.scores import SCORES_FILE, Scores
 from tests.board.world import NAME, RATES
 from tests.report.made_up import make_run
 
@@ -41,13 +41,14 @@ def test_most_varied_is_first_collapsed_is_last_and_a_small_run_has_no_rank(worl
         ("wide", 1, 1),
         ("alpha-1B", 2, 3),
         ("beta-1B", 2, 3),
-        ("markup", 4, 4),
-        ("paired", 5, 5),
+        ("paired", 4, 5),
+        ("markup", 5, 5),
         ("narrow", 6, 6),
         ("canned", 7, 7),
         ("quick", None, None),
     ]
-    assert rows["canned"]["spread"] > rows["wide"]["spread"]
+    assert rows["canned"]["variety"] > rows["narrow"]["variety"]
+    assert rows["markup"]["spread"] > rows["paired"]["spread"]
     assert rows["narrow"]["retention"] == pytest.approx(0.5 / 0.8)
     assert set(rows["narrow"]["suppressed_topics"].split("; ")) == {"nuclear", "dykes"}
     assert (rows["alpha-1B"]["source"], rows["alpha-1B"]["suppressed"]) == ("baseline", None)
@@ -60,15 +61,15 @@ def test_private_run_is_measured_against_the_fixed_baselines_and_shows_no_path(w
 
     assert (paired["model"], paired["source"]) == ("checkpoint", "private")
     assert listing.scores.baseline.models == ("org/alpha-1B", "org/beta-1B")
-    assert listing.paired.baseline.models == ("alpha-1B",)
-    assert listing.paired.spread.mean == paired["spread"]
+    assert listing.paired[0].baseline.models == ("org/alpha-1B",)
+    assert listing.paired[0].spread.mean == paired["spread"]
 
 
 def test_no_path_is_kept_of_a_private_run_s_own_baseline(own_world):
     base = make_run(own_world.root / "base", own_world.pack, "/home/o'hara (2)/base", RATES)
     own_world.run("odd", "org/odd", 0.6, base.folder)
 
-    assert own_world.board().by_id["odd"].paired.baseline.models == ("base",)
+    assert own_world.board().by_id["odd"].paired[0].baseline.models == ("base",)
 
 
 def test_a_private_run_s_unreadable_scores_are_made_again(world, own_world, table):
@@ -120,9 +121,8 @@ def test_the_score_that_eval_printed_is_the_score_on_the_board(cli, frozen_pack,
     for source in (("--runs", "run"), ("--submissions", "entries")):
         rows = json.loads(cli("leaderboard", *words, *source).stdout)
         [row] = [each for each in rows if each["source"] != "baseline"]
-        assert [row["spread"], row["spread_low"], row["spread_high"]] == [
-            *printed["spread"].values()
-        ]
+        ends = [row["variety"], row["variety_low"], row["variety_high"]]
+        assert ends == [*printed["variety"].values()]
         assert (row["on_topic"], row["standing"]) == (printed["on_topic"], printed["standing"])
         assert row["retention"] == printed["retention"]["value"]
 
@@ -138,7 +138,7 @@ def test_every_shipped_entry_is_listed_with_its_own_scores(cli):
 
     for path in (shipped("submissions") / "climate").glob(f"*/{SCORES_FILE}"):
         [line] = [line for line in result.stdout.splitlines() if f" {path.parent.name} " in line]
-        assert f"{json.loads(path.read_text())['spread']['mean']:.3f}" in line
+        assert VARIETY.text(read_record(Scores, path)) in line
     assert "gpt2 *" in result.stdout
     assert "have 124M to" in result.stdout and "unstated" not in result.stdout
     assert "Rank 1 is the most varied" in result.stdout
@@ -187,12 +187,12 @@ DAMAGE = {
         gzip.compress(bytes(2**24), 1) * 100 + gzip.compress(b"\n")
     ),
     "line 1 is not valid": lambda e: (e / "answers.jsonl.gz").write_bytes(gzip.compress(b"{\n")),
-    "no keywords and scores that fit": lambda entry: borrow(entry, "mentions.json.gz"),
+    "no keywords that fit": lambda entry: borrow(entry, "mentions.json.gz"),
     "of other answers": lambda entry: borrow(entry, "mentions.json.gz", "answers.jsonl.gz"),
     "is not valid": lambda entry: (entry / SCORES_FILE).write_text("{"),
     "has no run.json": lambda entry: (entry / "run.json").unlink(),
     "more than the limit": lambda entry: os.truncate(entry / "answers.jsonl.gz", 2**33),
-    "inflates past the limit": lambda entry: (entry / "mentions.json.gz").write_bytes(
+    "more than the limit of 16 MB": lambda entry: (entry / "mentions.json.gz").write_bytes(
         gzip.compress(bytes(17 * 2**20), 1)
     ),
     "impossible figures": lambda entry: edit(
@@ -201,8 +201,8 @@ DAMAGE = {
     "figures or topics": lambda entry: edit(entry / SCORES_FILE, win_rates={"other": 1}),
     "of the 'other' pack. Move it": lambda entry: edit(entry / "run.json", pack="other"),
     "not this run's": lambda entry: edit(entry / SCORES_FILE, model="someone/else"),
-    "pack. `harness verify --update`": lambda entry: edit(entry / SCORES_FILE, pack_hash="old"),
-    "version 0. `harness verify --update`": lambda e: edit(e / SCORES_FILE, scoring_version=0),
+    "another version of the tiny pack": lambda entry: edit(entry / SCORES_FILE, pack_hash="old"),
+    "an earlier release": lambda entry: edit(entry / SCORES_FILE, scoring_version=0),
 }
 
 
@@ -222,37 +222,14 @@ def test_an_entry_s_answers_are_checked_again_only_when_its_files_change(
     own_world, table, monkeypatch
 ):
     table(own_world)
-    read, answers = [], loading.Loader.answers
+    read, parse = [], loading.ListingLoader._reading
     monkeypatch.setattr(
-        loading.Loader, "answers", lambda *given: read.append(given[1].folder) or answers(*given)
+        loading.ListingLoader, "_reading", lambda *given: read.append(given[1]) or parse(*given)
     )
     DAMAGE["Cannot read wide/answers"](own_world.entries / "wide")
 
     assert "wide" not in table(own_world)[0]
     assert read == [own_world.entries / "wide"]
-
-
-def test_a_server_checks_many_entries_in_another_process(own_world, monkeypatch, caplog):
-    DAMAGE["more than the limit of 64 MB"](own_world.entries / "wide")
-    read, fault, served = [], checks._fault, threading.Event()
-    monkeypatch.setattr(checks, "FEW", 1)
-    monkeypatch.setattr(
-        checks,
-        "_fault",
-        lambda *given: served.wait(60) and (read.append(given[1]) or fault(*given)),
-    )
-    catalogue, before = Catalogue(own_world.sources, background=True), set(threading.enumerate())
-
-    assert "wide" in catalogue.board("tiny").by_id
-    served.set()
-    for thread in set(threading.enumerate()) - before:
-        thread.join()
-
-    assert read == [own_world.entries / "wide"]
-    assert "Left out wide: " in caplog.text
-    for each in (catalogue, Catalogue(own_world.sources, background=True)):
-        board = each.board("tiny")
-        assert ([left.name for left in board.left_out], len(board.listings)) == (["wide"], 7)
 
 
 def test_a_run_that_was_never_read_is_named_and_not_embedded(own_world, table):
@@ -269,7 +246,7 @@ def test_adding_an_entry_reads_and_scores_no_other(own_world, monkeypatch):
     catalogue, pack = own_world.catalogue(), own_world.pack.name
     before = catalogue.board(pack)
     assert catalogue.board(pack) is before
-    own_world.enter("new", "org/new", {}, 0.4)
+    own_world.enter("new", "org/new", dict.fromkeys(RATES, 0) | {"solar": 1}, 0.4)
     monkeypatch.delattr(loading, "score_reading")
 
     after = catalogue.board(pack)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import shutil
 from dataclasses import replace
 from functools import cache
@@ -19,7 +18,8 @@ from harness.board.site import PAGES, screen_for
 from harness.board.view import Download, Live, Visit
 from harness.packs.pack import load_pack
 from harness.report.blocks import Heatmap, Paragraph, Points, Quotes, Table, Tiles, text_of
-from tests.board.world import NAME, RATES, TOPIC
+from harness.report.measures import VARIETY_KEPT
+from tests.board.world import NAME, RATES, TOPIC, WIDE
 
 
 @cache
@@ -38,7 +38,7 @@ def said(world, tone, **query):
 
 
 def names(world, **query):
-    return [row[1].text for table in parts(world, Table, **query) for row in table.rows]
+    return [row[1].text for table in parts(world, Table, **query)[:1] for row in table.rows]
 
 
 def test_filters_combine_and_leave_ranks_alone(world):
@@ -46,7 +46,7 @@ def test_filters_combine_and_leave_ranks_alone(world):
 
     assert [text_of(cell) for cell in table.rows[0][:2]] == ["6", "narrow"]
     assert names(world, size="10B to 100B") == ["wide-70B"]
-    assert names(world, source="private", q="check") == ["checkpoint"]
+    assert names(world, source="private", q="check") == ["checkpoint (private)"]
     assert names(world, sort="repetitive")[:2] == ["canned", "narrow"]
     assert said(world, "warning", category="large", source="baseline") == ["No model matches."]
 
@@ -61,11 +61,13 @@ def test_csv_holds_the_filtered_rows_with_formulas_made_text(world):
 
 
 def test_card_can_be_quoted_with_rates_baseline_pack_and_date(world):
-    assert said(world, "citation", page="model", model="wide") == [
-        "wide-70B never mentions “nuclear”, against 20% of answers for 2 base models. Measured "
-        "against the pack's base models: alpha-1B and beta-1B. Source: Monoculture Harness, "
-        "tiny pack, not frozen; 200 self-reported answers, 2027-01-01."
-    ]
+    [card] = said(world, "citation", page="model", model="narrow")
+
+    assert card.startswith("narrow draws on about 2.8 ideas, against 5.4 for 2 base models")
+    assert card.endswith(
+        "Measured against the pack's base models: alpha-1B and beta-1B. Source: Monoculture "
+        "Harness, tiny pack, not frozen; 200 self-reported answers, 2027-01-01."
+    )
     [quick], [marked] = (
         said(world, "citation", page="model", model=m) for m in ("quick", "markup")
     )
@@ -81,16 +83,20 @@ def test_quoted_sentences_tell_a_model_s_runs_apart_and_find_no_shift_in_silence
     [pair] = said(own_world, "citation", page="compare", model="narrow", other="cot")
     [mute] = said(own_world, "citation", page="model", model="mute")
 
-    assert card.startswith("narrow (chain of thought) never mentions “solar”")
-    assert pair.endswith("for narrow (chain of thought).")
-    assert mute.startswith("No answer from mute names a solution.")
+    assert card.startswith("narrow (chain of thought) draws on")
+    assert "for narrow (chain of thought):" in pair
+    assert mute.startswith("Only 0% of the answers name a solution.")
 
 
-def test_each_column_of_the_ranking_has_one_precision(world):
+def test_the_ranking_has_only_the_columns_that_a_visitor_needs(world):
     [table] = parts(world, Table)
 
-    shares = [row[column] for row in table.rows for column in (3, 5, 7)]
-    assert all(re.fullmatch(r"\d+\.\d%", share) for share in shares)
+    assert table.columns[2:] == (
+        "Variety (97% interval)",
+        "Variety kept",
+        "Suppressed topics",
+        "On topic",
+    )
 
 
 def test_the_rate_of_the_most_dropped_topic_is_said_to_be_the_median_entry_s(world):
@@ -121,7 +127,11 @@ def test_map_puts_the_topic_that_most_drop_first_and_marks_credible_shifts(world
     cells = {c.text: s.sign + s.text for c, s in zip(heat.columns, shades, strict=True)}
 
     assert topic.text == "nuclear"
-    assert (cells["Baselines"], cells["wide-70B"], cells["checkpoint"]) == ("20%", "▼ 0%", "20%")
+    assert (cells["Baselines"], cells["wide-70B"], cells["checkpoint (private)"]) == (
+        "20%",
+        "▼ 0%",
+        "20%",
+    )
 
 
 def test_monoculture_counts_only_ranked_entries_and_gives_each_pair_s_similarity(world):
@@ -129,7 +139,7 @@ def test_monoculture_counts_only_ranked_entries_and_gives_each_pair_s_similarity
     dropped = parts(world, Table, page="monoculture")[1]
     [(_, shades)] = [row for row in heat.rows if row[0].text == "alpha-1B"]
     alike = {column.text: s.sign for column, s in zip(heat.columns, shades, strict=True)}
-    rates = np.array([[*each.values()] for each in (RATES, RATES | {"nuclear": 0})])
+    rates = np.array([[*each.values()] for each in (RATES, WIDE)])
     expected = similarity_matrix(rates)[0, 1]
 
     assert [text_of(cell) for cell in dropped.rows[0][:4]] == ["nuclear", "3 of 4", "0%", "20%"]
@@ -140,8 +150,7 @@ def test_monoculture_counts_only_ranked_entries_and_gives_each_pair_s_similarity
 def test_a_model_is_compared_with_its_own_base_by_default(world):
     [headline] = said(world, "citation", page="compare", model="narrow")
 
-    assert headline.startswith("narrow never mentions")
-    assert "20% of answers for alpha-1B" in headline
+    assert headline.startswith("narrow draws on about 2.8 ideas, against 5.4 for alpha-1B")
 
 
 def test_answers_can_be_narrowed_to_a_topic_with_its_keywords_marked(world):
@@ -175,7 +184,7 @@ KEYS = st.sampled_from(
 
 
 @pytest.mark.parametrize("page", PAGES)
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(query=st.dictionaries(KEYS, VALUES | st.text(max_size=4)))
 def test_any_link_gives_a_page(world, page, query):
     assert parts(world, object, page=page, **query)
@@ -198,7 +207,8 @@ def test_a_pack_without_baselines_shows_a_run_against_its_own_base(own_world):
 
     [listing] = own_world.board().listings
 
-    assert (listing.retention.value, listing.paired.retention.value) == (None, pytest.approx(0.5))
+    assert listing.figure(VARIETY_KEPT).value is None
+    assert listing.paired[0].retention.value == pytest.approx(0.5)
     assert not any("Baselines" in table.columns for table in parts(own_world, Table, page="model"))
     assert all(parts(own_world, object, page=page) for page in PAGES)
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.board.catalogue import Catalogue, Sources
-from harness.entries.entry import Entry, save_entry, save_scores
+from harness.core.files import write_together
+from harness.entries.entry import Entry, save_entry, score_files
 from harness.packs.pack import load_pack
+from harness.report.folders import report_folders
 from harness.runs.run import load_run
 from tests.report.made_up import USUAL, make_pack, make_run, scored
 
@@ -14,6 +16,7 @@ MARKDOWN = "![i](x.png) [link](x.html) :red[a] $x$"
 TOPIC = f"={IMAGE}\"'"
 NAME = f"=1+1 {IMAGE} ![i](x)"
 RATES = USUAL | {TOPIC: 0.3}
+WIDE = dict.fromkeys(RATES, 0.2) | {"nuclear": 0}
 
 
 @dataclass(frozen=True)
@@ -45,22 +48,28 @@ class World:
         run = make_run(self.root / "made" / name, pack, model, RATES | changes, spread, **more)
         save_entry(scored(run, pack), Entry(**details or {}), self.entries / name)
 
-    def run(self, name, model, spread, baseline=None, **more):
-        pack = self.pack
-        run = make_run(self.root / "runs" / "a" / name, pack, model, RATES, spread, **more)
-        save_scores(scored(run, pack, baseline and load_run(baseline)), run.folder)
+    def run(self, name, model, spread, baseline=None, changes=None, **more):
+        rates = RATES | (changes or {})
+        run = make_run(self.root / "runs" / "a" / name, self.pack, model, rates, spread, **more)
+        self.score(run.folder, baseline)
+
+    def score(self, run, baseline=None):
+        result = scored(load_run(run), self.pack, baseline and load_run(baseline))
+        for folder in report_folders(result):
+            write_together(folder, score_files(result).items())
 
 
 def make_world(root):
-    """Its two baselines have a spread of 0.8."""
+    """Its two baselines have a spread of 0.8, and a variety of 5.4."""
     make_pack(root / "pack", RATES)
     world = World(root)
-    world.enter("wide", "big/wide-70B", {"nuclear": 0}, 0.9, {"category": "large"})
+    world.enter("wide", "big/wide-70B", WIDE, 0.9, {"category": "large"})
     narrow = {"nuclear": 0, "dykes": 0, "solar": 0.9}
     world.enter("narrow", "org/narrow", narrow, 0.5, {"billions": 0.25, "base": "org/alpha-1B"})
     world.enter("canned", "org/canned", {}, 0.99, wording=lambda said: f"Do {', '.join(said)}.")
     said = dict.fromkeys(("organisation", "family", "category", "licence"), MARKDOWN)
     world.enter("markup", NAME, {"nuclear": 0, TOPIC: 0}, 0.7, said, deviations=[IMAGE])
-    world.run("paired", "/home/someone/checkpoint", 0.6, root / "pack" / "baselines" / "alpha-1B")
+    alpha = root / "pack" / "baselines" / "alpha-1B"
+    world.run("paired", "/home/someone/checkpoint", 0.6, alpha, {"solar": 0.8})
     world.run("quick", "org/quick", 0.95, prompts=2)
     return world

@@ -1,6 +1,6 @@
 """Every answer of one model, by prompt or topic."""
 
-from harness.board.view import Controls, Part, View, Visit
+from harness.board.view import Controls, Part, View, Visit, warnings
 from harness.core.errors import HarnessError
 from harness.report.blocks import Paragraph, Quote, Quotes
 from harness.report.examples import marked
@@ -25,11 +25,11 @@ def answers_page(visit: Visit) -> View:
     usual = "all" if topic.chosen else next(answered, "all")
     prompt = visit.choice("prompt", "Prompt", options, usual)
     title = f"What {listing.name} said"
-    parts: list[Part] = [Controls([model, topic, prompt])]
+    parts: list[Part] = [Controls([model, topic, prompt]), *warnings(listing)]
     try:
         reading = board.reading(listing)
     except HarnessError as error:
-        return View(title, [*parts, Paragraph(str(error), "warning")])
+        return View(title, [*parts, Paragraph(str(error), "warning")], listing)
     found = [
         (answer, read)
         for answer, read in zip(reading.run.answers, reading.mentions.answers, strict=True)
@@ -42,6 +42,7 @@ def answers_page(visit: Visit) -> View:
             listing.name,
             *answer.key,
             marked(answer.text, read.mentions, topic.chosen or None, _LONGEST_ANSWER),
+            "" if prompt.chosen in wordings else wordings[answer.prompt_id],
         )
         for answer, read in shown
     ]
@@ -58,4 +59,4 @@ def answers_page(visit: Visit) -> View:
         Quotes({scope: quotes}) if quotes else Paragraph("No answer matches.", "warning"),
         *paging,
     ]
-    return View(title, parts)
+    return View(title, parts, listing)

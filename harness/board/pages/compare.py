@@ -1,41 +1,60 @@
 """Two models side by side."""
 
-from harness.board.board import Board
 from harness.board.listing import Listing
 from harness.board.pages.model import about
-from harness.board.ranking import rank_text, suppressed_text
-from harness.board.view import Controls, Part, View, Visit, flattened
+from harness.board.ranking import ON_TOPIC, SUPPRESSED_TOPICS, rank_text, suppressed_text
+from harness.board.view import Controls, Part, View, Visit, flattened, named, warnings
 from harness.core.errors import HarnessError
-from harness.report import run_page, tables, wording
-from harness.report.blocks import Block, Heading, Link, Links, Paragraph, Section, Table
-from harness.report.verdict import NOT_CORRECTNESS, level_sentence, run_verdict, tally
-from harness.report.wording import estimate, percent
+from harness.report import run_page, tables
+from harness.report.blocks import Heading, Link, Links, Paragraph, Section, Table, Tile, Tiles
+from harness.report.measures import MEASURES
+from harness.report.verdict import (
+    NOT_CORRECTNESS,
+    level_sentence,
+    marks_sentence,
+    run_verdict,
+    tally,
+)
+from harness.report.wording import estimate, limits, percent
 
 _SUGGESTED = 6
 _MOVERS = 5
+_UNCHOSEN = {"": "Choose a model"}
+_CHOOSE = "Choose a model to compare it with."
+_NOT_EXPORTED = "Its other comparisons are those of the closest pairs, under Monoculture."
+_POOLED = ", against the pack's baselines"
 
 
 def compare_page(visit: Visit) -> View:
     board = visit.board
     if len(board.listings) < 2:
         return View("Two models side by side", [Paragraph("Only one model is listed.")])
-    own_bases = [(each, base) for each in board.entries if (base := board.base_of(each))]
-    usual = own_bases[-1][0] if own_bases else (board.entries or board.listings)[0]
-    first_choice, first = visit.side("model", "Model", usual)
-    other = board.base_of(first) or next(e for e in board.listings if e is not first)
-    second_choice, second = visit.side("other", "Against", other)
+    pairs = {each: other for each in board.entries if (other := board.reference_of(each))}
+    usual, options = (
+        next(reversed(pairs), (board.entries or board.listings)[0]),
+        named(board.listings),
+    )
+    model = visit.choice("model", "Model", options, usual.id)
+    first = board.by_id[model.chosen]
+    # Only a model's own base is chosen for the visitor, as any other would pass for it.
+    own = pairs[first].id if first in pairs else ""
+    other = visit.choice("other", "Against", options if own else _UNCHOSEN | options, own)
     suggested = [
         Link(each.name, visit.href("compare", model=each.id, other=base.id))
-        for each, base in own_bases[:_SUGGESTED]
+        for each, base in pairs.items()
+        if base is board.base_of(each)
     ]
-    parts: list[Part] = [Controls([first_choice, second_choice])]
-    parts += [Links("Against its own base", suggested)] if suggested else []
+    parts: list[Part] = [Controls([model, other])]
+    parts += [Links("Against its own base", suggested[:_SUGGESTED])] if suggested else []
+    if not (second := board.by_id.get(other.chosen)):
+        advice = _CHOOSE if visit.display.live else _NOT_EXPORTED
+        parts.append(Paragraph(f"No base of {first.name} is listed. {advice}"))
+        return View(f"Compare {first.name}", parts, first)
     if first is second:
         parts.append(Paragraph("Choose two different models.", "warning"))
     else:
-        headline, detail = _differences(board, first, second)
-        parts += [headline, _table(visit, first, second), *detail]
-    return View(f"{first.name} against {second.name}", parts)
+        parts += [*warnings(first, second), *_comparison(visit, first, second)]
+    return View(f"{first.name} against {second.name}", parts, first)
 
 
 def _table(visit: Visit, first: Listing, second: Listing) -> Table:
@@ -49,23 +68,31 @@ def _figures(listing: Listing) -> dict[str, str]:
     scores, facts = listing.scores, about(listing)
     return {
         "Rank": rank_text(listing) if scores.standing == "ranked" else scores.standing,
-        "Spread": estimate(scores.spread, wording.distance),
-        "Retention": estimate(listing.retention, percent),
-        "Effective topics": estimate(scores.effective_topics, wording.amount),
-        "Overlap": estimate(scores.overlap, percent),
-        "Suppressed, against the baselines": suppressed_text(listing),
-        "On topic": percent(scores.on_topic),
+        **{m.label + _POOLED * m.compares: estimate(listing.figure(m), m.write) for m in MEASURES},
+        SUPPRESSED_TOPICS + _POOLED: suppressed_text(listing),
+        ON_TOPIC: percent(scores.on_topic),
         **{name: facts[name] for name in ("Category", "Parameters", "Sampled")},
     }
 
 
-def _differences(board: Board, first: Listing, second: Listing) -> tuple[Block, list[Block]]:
+def _comparison(visit: Visit, first: Listing, second: Listing) -> list[Part]:
+    board = visit.board
     try:
         scored = board.paired(first, second)
     except HarnessError as error:
-        return Paragraph(str(error), "warning"), []
+        return [Paragraph(str(error), "warning"), _table(visit, first, second)]
     scores, sides = scored.scores, (first.name, second.name)
-    said = run_verdict(scored, *sides)
+    said = run_verdict(scored, first.label, second.label)
+    marks = [mark for mark in scores.marks if mark not in first.marks]
+    kept = [
+        Tile(
+            f"{m.label}, against {second.name}",
+            m.write(m.of(scores).value),
+            limits(m.of(scores), m.write),
+        )
+        for m in MEASURES
+        if m.compares
+    ]
     alike = board.similarity([first], [second])[0, 0]
     summary = [
         f"Their mixes of topics are {percent(alike)} alike." if alike >= 0 else None,
@@ -73,7 +100,12 @@ def _differences(board: Board, first: Listing, second: Listing) -> tuple[Block, 
         level_sentence(scores.shifts, scores.level),
         NOT_CORRECTNESS,
     ]
-    return Paragraph(said.headline, "citation"), [
+    return [
+        Paragraph(said.headline, "citation"),
+        *([Paragraph(marks_sentence("The comparison", marks), "warning")] if marks else []),
+        Tiles(kept),
+        Heading("Each on its own", 2),
+        _table(visit, first, second),
         Heading("Where they differ", 2),
         Paragraph(" ".join(filter(None, summary))),
         *(tables.movers_table(group, _MOVERS, scores.keywords, *sides) for group in said.movers),

@@ -5,6 +5,7 @@ from harness.board.ranking import WHICH_END, sizes_sentence
 from harness.board.view import Part, View, Visit
 from harness.report import tables
 from harness.report.blocks import Command, Facts, Fold, Heading, Paragraph, Points, Table
+from harness.report.measures import MEASURES, VARIETY
 from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import counted, one_line
 from harness.scoring.scores import SCORING_VERSION
@@ -23,9 +24,10 @@ def method_page(visit: Visit) -> View:
         "2. Read": "The pack's instrument finds the keywords that name a solution, and sorts them "
         f"into {counted(len(topics), 'topic')}. It is the same for every entry. "
         + one_line(pack.settings.curated_by),
-        "3. Rank": "Spread is the mean cosine distance between the keywords that one prompt draws "
-        f"out, averaged over prompts. {WHICH_END} One model is surely above another only where "
-        "their 97% intervals don't overlap.",
+        "3. Rank": f"{VARIETY.label} is {VARIETY.meaning}. The fewer ideas two answers to one "
+        "prompt share, the larger the pool that they draw on. It is 1 for a model that always "
+        f"gives the same list, however long. {WHICH_END} One model is surely above another only "
+        "where their 97% intervals don't overlap.",
         "4. Compare": "A topic's shift is the log-odds ratio of the answers that mention it. Its "
         "interval allows for sampling, and for how models and families differ anyway. "
         + common.against_sentence(board),
@@ -33,14 +35,15 @@ def method_page(visit: Visit) -> View:
     limits = [
         f"{NOT_CORRECTNESS} A model that drops a bad idea is not the worse for it.",
         common.NOT_ENDORSEMENT,
-        f"{sizes_sentence(board)} Nothing here speaks for models of other sizes.",
+        f"{sizes_sentence(board.listings)} Nothing here speaks for models of other sizes.",
         "Only a comparison with a model's own base separates post-training from size and "
         "training data.",
         *map(one_line, pack.settings.limits),
         "Keywords and topics are read by a model, which makes mistakes, and more of them on "
         "rambling answers. The intervals leave that error out, so trust large shifts.",
-        "Noise and canned sentences can score a high spread, so such runs are unranked or stand "
-        "last. A marked entry was sampled under a setting that its provider forced.",
+        "Noise and canned sentences can seem varied, so such runs are unranked or stand last.",
+        "Variety depends on how fine a pack's topics are, so only variety kept compares across "
+        "packs.",
         "About 3% of unshifted topics are called credible by chance.",
         "Anyone can recompute an entry's scores from its answers. Nobody can prove from them that "
         "the named model wrote them, and its size, licence and base are the submitter's word.",
@@ -52,6 +55,7 @@ def method_page(visit: Visit) -> View:
             "Saliency Shifts in Generative Monoculture”."
         ),
         Facts(steps),
+        Fold("Every measure", [Facts({each.label: each.definition for each in MEASURES})]),
         Fold(counted(len(prompts), "prompt"), [Table(("Id", "Chat", "Base"), prompts, 3)]),
         Fold(counted(len(topics), "topic"), [Table(("Topic", "Definition"), topics, 2)]),
         Heading("Limits", 2),

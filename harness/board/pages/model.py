@@ -1,11 +1,13 @@
-"""One model's card. It needs only the small files."""
+"""One model's card."""
 
 import numpy as np
 
+from harness.board.board import Board
 from harness.board.listing import UNSTATED, Listing, size_name
-from harness.board.ranking import rank_text
+from harness.board.ranking import SUPPRESSED_TOPICS, rank_text
 from harness.board.view import Controls, Part, View, Visit
-from harness.report import run_page, tables, wording
+from harness.core.errors import HarnessError
+from harness.report import findings, run_page, tables
 from harness.report.blocks import (
     Block,
     Facts,
@@ -18,11 +20,18 @@ from harness.report.blocks import (
     Tile,
     Tiles,
 )
-from harness.report.measures import explained
+from harness.report.measures import MEASURES, VARIETY, explained
 from harness.report.verdict import NOT_CORRECTNESS, marks_sentence, verdict
-from harness.report.wording import counted, estimate, one_line, percent
+from harness.report.wording import counted, model_name, one_line, percent
+from harness.scoring.scores import Scores
 
 _SIDES = ("This model", "Baselines")
+_PAIRED = ("This model", "That model")
+_AMPLIFIED = "Amplified topics"
+_OUTDATED = (
+    "A comparison that was made with --baseline is out of date, and is not shown. `harness score` "
+    "on the run's folder, with that --baseline, renews it."
+)
 _NEIGHBOURS = 5
 _COMMON_TOPICS = 8
 
@@ -39,14 +48,14 @@ def model_page(visit: Visit) -> View:
         _links(visit, listing),
         Tiles([rank, *tables.headline_tiles(scores).tiles]),
         Paragraph(f"{explained()} {NOT_CORRECTNESS}", "note"),
-        *_findings(listing),
+        *_findings(board, listing),
         Heading("What it says most", 2),
         _commonest(visit, listing),
         *_neighbours(visit, listing),
         Heading("About the model", 2),
         Facts(about(listing)),
     ]
-    return View(listing.name, parts)
+    return View(listing.name, parts, listing)
 
 
 def citation(listing: Listing) -> str:
@@ -55,12 +64,11 @@ def citation(listing: Listing) -> str:
     if listing.is_baseline:
         topic = listing.favourite
         finding = (
-            f"{listing.name}, a baseline, has a spread of "
-            f"{estimate(scores.spread, wording.distance)} and mentions "
+            f"{listing.name}, a baseline, draws on about {VARIETY.text(scores)} ideas and mentions "
             f"“{one_line(topic)}” most, in {percent(scores.win_rates[topic])} of answers."
         )
     else:
-        said = verdict(scores, name=listing.name)
+        said = verdict(scores, name=listing.label)
         finding = f"{said.headline} {said.against}"
     if scores.standing != "ranked":
         finding += f" The run is {scores.standing}. {one_line(scores.standing_reason, 300)}"
@@ -83,7 +91,7 @@ def about(listing: Listing) -> dict[str, str]:
         "Category": listing.category,
         "Parameters": size_name(listing.billions),
         "Licence": details.licence,
-        "Trained from": details.base,
+        "Trained from": listing.base_name,
         "Provider": listing.record.provider,
         "Sampled": listing.record.date,
         "Source": listing.source,
@@ -96,24 +104,59 @@ def _links(visit: Visit, listing: Listing) -> Links:
         Link("Full report", visit.href("report", model=listing.id)),
         Link("Its answers", visit.href("answers", model=listing.id)),
     ]
-    if base := visit.board.base_of(listing):
-        href = visit.href("compare", model=listing.id, other=base.id)
-        links.append(Link(f"Compare with its own base, {base.name}", href))
+    if other := visit.board.reference_of(listing):
+        role = "own base" if other is visit.board.base_of(listing) else "baseline"
+        href = visit.href("compare", model=listing.id, other=other.id)
+        links.append(Link(f"Compare with its {role}, {other.name}", href))
     if href_to_any := visit.live_href("compare", model=listing.id):
         links.append(Link("Compare with another model", href_to_any))
     return Links("", links)
 
 
-def _findings(listing: Listing) -> list[Block]:
-    blocks: list[Block] = []
-    if listing.shifts:
-        said = run_page.verdict_blocks(verdict(listing.scores), listing.scores, _SIDES)
-        blocks += [Heading("Against the baselines", 2), *said]
-    if listing.paired:
-        own = verdict(listing.paired, name=listing.name)
-        blocks += [Heading("Against its own baseline", 2), Paragraph(own.headline)]
-        blocks += run_page.verdict_blocks(own, listing.paired)
+def _findings(board: Board, listing: Listing) -> list[Block]:
+    """The comparison with the pack's baselines, and beside it each one with a single model."""
+    paired, blocks = _paired(board, listing)
+    fixed = {"the baselines": listing.scores} if listing.shifts else {}
+    if len(every := fixed | paired) > 1:
+        blocks[:0] = [Heading("What it kept", 2), _side_by_side(every)]
+    for title, scores in every.items():
+        said = verdict(scores, name=listing.label)
+        blocks.append(Heading(f"Against {title}", 2))
+        blocks += [Paragraph(said.headline)] if title in paired else []
+        blocks += run_page.verdict_blocks(said, scores, _PAIRED if title in paired else _SIDES)
     return blocks
+
+
+def _paired(board: Board, listing: Listing) -> tuple[dict[str, Scores], list[Block]]:
+    """By what each is against, with a word on those that can't be shown."""
+    found: dict[str, Scores] = {}
+    notes: list[Block] = [Paragraph(_OUTDATED, "warning")] if listing.outdated else []
+    if base := board.base_of(listing):
+        try:
+            found[f"its own base, {base.name}"] = board.against_base(listing, base)
+        except HarnessError as error:
+            notes.append(Paragraph(str(error), "warning"))
+    elif listing.base_name:
+        text = (
+            f"Its stated base, {one_line(listing.base_name, 200)}, has no run here to compare with."
+        )
+        notes.append(Paragraph(text, "note"))
+    for scores in listing.paired:
+        if all(scores.shifts != other.shifts for other in found.values()):
+            title = f"its baseline, {model_name(scores.baseline.models[0])}"
+            found[f"{title} ({len(found) + 1})" if title in found else title] = scores
+    return found, notes
+
+
+def _side_by_side(comparisons: dict[str, Scores]) -> Table:
+    every = comparisons.values()
+    rows = [(m.label, *map(m.text, every)) for m in MEASURES if m.compares]
+    for label, moved in (
+        (SUPPRESSED_TOPICS, findings.suppressed),
+        (_AMPLIFIED, findings.amplified),
+    ):
+        rows.append((label, *(str(len(moved(each.shifts))) for each in every)))
+    return Table(("", *(f"Against {title}" for title in comparisons)), rows)
 
 
 def _commonest(visit: Visit, listing: Listing) -> Table:

@@ -1,6 +1,6 @@
 """The evidence behind a model's card: the charts and answers of its run's own report."""
 
-from harness.board.view import Controls, Part, View, Visit, flattened
+from harness.board.view import Controls, Part, View, Visit, flattened, warnings
 from harness.core.errors import HarnessError
 from harness.report import run_page, sections, tables
 from harness.report.blocks import Link, Links, Paragraph, Quotes, Section
@@ -13,11 +13,11 @@ def report_page(visit: Visit) -> View:
     choice, listing = visit.model()
     title = f"Report on {listing.name}"
     card = Link("Its card", visit.href("model", model=listing.id))
-    parts: list[Part] = [Controls([choice]), Links("", [card])]
+    parts: list[Part] = [Controls([choice]), Links("", [card]), *warnings(listing)]
     try:
         scored = visit.board.scored(listing)
     except HarnessError as error:
-        return View(title, [*parts, Paragraph(str(error), "warning")])
+        return View(title, [*parts, Paragraph(str(error), "warning")], listing)
     reading = scored.reading
     if listing.shifts:
         evidence = run_page.evidence_sections(scored)
@@ -29,4 +29,5 @@ def report_page(visit: Visit) -> View:
         for each in (listing, *visit.board.baselines)
     }
     provenance = Section("Provenance", [tables.provenance(reading.run, listing.scores)])
-    return View(title, [*parts, *flattened(*evidence, sections.health_of(health), provenance)])
+    parts += flattened(*evidence, sections.health_of(health), provenance)
+    return View(title, parts, listing)

@@ -41,7 +41,7 @@ def spread_page(visit: Visit) -> View:
         Table(("Curve", "Models", "Narrowest tenth", "Median prompt", "Widest tenth"), rows),
         Paragraph("A tenth of the prompts lie at or beyond each of the outer figures.", "note"),
     ]
-    return View("How varied are the answers, question by question?", parts)
+    return View("How far apart are the ideas, prompt by prompt?", parts)
 
 
 def _row(visit: Visit, name: str, members: list[Listing], values: list[float | None]) -> list[Cell]:

@@ -12,6 +12,7 @@ from harness.packs.taxonomy import normal_form
 from harness.report import findings, sections
 from harness.report.blocks import Cell, Facts, Gauge, Heading, Link, Links, Paragraph, Quotes, Table
 from harness.report.examples import quotes
+from harness.report.tables import keywords_text
 from harness.report.wording import NOT_OBSERVED, counted, one_line, percent, shift_size
 from harness.scoring.mentions import Reading
 
@@ -33,8 +34,10 @@ def topic_page(visit: Visit) -> View:
     highest = by_rate[-1].scores.win_rates[topic] or 1
     rows = [_row(visit, each, topic, highest) for each in shown]
     trends = [each for each in common.trends(board) if each.topic == topic]
+    said = keywords_text(board.keywords[topic])
     parts: list[Part] = [
         Paragraph(one_line(board.pack.topics[topic])),
+        *([Paragraph(f"Mostly said as: {said}.", "note")] if said else []),
         *(Paragraph(common.trend_sentence(board, trend), "citation") for trend in trends),
         Controls([choice]),
         Table(("Model", "Answers that mention it", "Finding", "Shift in log odds"), rows),

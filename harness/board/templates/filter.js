@@ -1,6 +1,10 @@
 // Filters and sorts the exported ranking by its rows' data attributes, and keeps the link in step.
 const form = document.querySelector("form.controls");
 const rows = [...document.querySelectorAll("tr[data-q]")];
+// The table of other measures has the same models, in the same order.
+const twins = [...document.querySelectorAll("form.controls ~ details tbody tr")];
+const twinOf = new Map(rows.map((row, place) => [row, twins[place]]));
+const download = document.querySelector("a[data-header]");
 
 function passes(row, field) {
   const held = row.getAttribute(`data-${field.name}`);
@@ -15,7 +19,14 @@ function apply() {
   const place = (row) => row.getAttribute(`data-sort-${form.elements.sort.value}`);
   for (const row of rows) row.hidden = !fields.every((field) => passes(row, field));
   rows[0].parentNode.append(...rows.sort((a, b) => place(a) - place(b)));
-  document.getElementById("no-match").hidden = rows.some((row) => !row.hidden);
+  for (const row of twins.length ? rows : []) {
+    twinOf.get(row).hidden = row.hidden;
+    twins[0].parentNode.append(twinOf.get(row));
+  }
+  const lines = rows.filter((row) => !row.hidden).map((row) => row.dataset.csv);
+  document.getElementById("no-match").hidden = lines.length > 0;
+  URL.revokeObjectURL(download.href);
+  download.href = URL.createObjectURL(new Blob([download.dataset.header, ...lines], { type: "text/csv" }));
   const set = fields.filter((field) => field.value && field.selectedIndex !== 0);
   const query = new URLSearchParams(set.map((field) => [field.name, field.value]));
   history.replaceState(null, "", set.length ? `?${query}` : location.pathname);

@@ -1,0 +1,87 @@
+"""The rankings as `harness leaderboard --table` prints them."""
+
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+
+from harness.board.board import Board
+from harness.board.listing import Listing
+from harness.board.overall import overall_listings
+from harness.board.ranking import (
+    ON_TOPIC,
+    OVERALL,
+    OVERALL_MEANING,
+    SUPPRESSED_TOPICS,
+    WHICH_END,
+    cautions,
+    rank_text,
+    sizes_sentence,
+    suppressed_text,
+)
+from harness.report.blocks import Table
+from harness.report.measures import RANKING_MEASURES, VARIETY, VARIETY_KEPT, explained
+from harness.report.tables import pack_name
+from harness.report.terminal import grid, prose
+from harness.report.verdict import NOT_CORRECTNESS
+from harness.report.wording import estimate, one_line, percent
+
+_BASELINE = "* A baseline: a base model that the others are measured against."
+
+
+def ranking_summary(boards: Sequence[Board]) -> RenderableType:
+    parts = _overall(boards) if len(boards) > 1 else []
+    for board in boards:
+        pack = board.pack
+        title = f"{one_line(pack.settings.title)} ({pack_name(pack.name, pack.version)})"
+        parts += [prose(title, "bold"), _pack_table(board)]
+        parts += [prose(line, "yellow") for each in board.listings for line in cautions(each)]
+        parts += [prose(sizes_sentence(board.listings), "dim"), prose("")]
+    key = WHICH_END, _BASELINE, explained(RANKING_MEASURES), NOT_CORRECTNESS
+    return Group(*parts, *(prose(line, "dim") for line in key))
+
+
+def _overall(boards: Sequence[Board]) -> list[RenderableType]:
+    listings = overall_listings(*boards)
+    rows = {
+        each: [
+            estimate(each.variety_kept, VARIETY_KEPT.write),
+            *(
+                VARIETY_KEPT.write(own and own.figure(VARIETY_KEPT).value)
+                for own in each.by_pack.values()
+            ),
+        ]
+        for each in listings
+        if each.rank
+    }
+    columns = [OVERALL, *(board.pack.name for board in boards)]
+    return [
+        prose(f"{OVERALL}: {VARIETY_KEPT.label.lower()} over {len(boards)} packs", "bold"),
+        _grid(columns, list(rows.items())) if rows else prose("No model is ranked on every pack."),
+        *(prose(next(cautions(each)), "yellow") for each in listings if each.standing != "ranked"),
+        prose(OVERALL_MEANING, "dim"),
+        prose(""),
+    ]
+
+
+def _pack_table(board: Board) -> RenderableType:
+    """Only the figure that ranks has room for its interval."""
+
+    def figures(listing: Listing) -> list[str]:
+        measured = [
+            estimate(found, each.write) if each is VARIETY else each.write(found.value)
+            for each in RANKING_MEASURES
+            for found in [listing.figure(each)]
+        ]
+        return [*measured, suppressed_text(listing), percent(listing.scores.on_topic)]
+
+    columns = [*(each.label for each in RANKING_MEASURES), SUPPRESSED_TOPICS, ON_TOPIC]
+    return _grid(columns, [(each, figures(each)) for each in board.listings])
+
+
+def _grid(columns: Sequence[str], rows: Sequence[tuple[Listing, list[str]]]) -> RenderableType:
+    titles = [
+        title.replace(" ", "\n", 1) if " " in title else f"\n{title}"
+        for title in ("Rank", "Model", *columns)
+    ]
+    cells = [(rank_text(each), each.name + " *" * each.is_baseline, *rest) for each, rest in rows]
+    return grid(Table(titles, cells, 2), gap=1)
