@@ -5,14 +5,13 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.authoring.labels import read_audit, read_validation
 from harness.core.errors import HarnessError
 from harness.core.files import read_bounded
-from harness.core.tables import Row, guarded, read_table, read_text, unguarded
+from harness.core.tables import Header, Row, find_header, guarded, read_table, read_text, unguarded
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
 
@@ -49,15 +48,21 @@ def saved_text(path: Path) -> str | None:
 
 def table_text(path: Path, rows: list[Cells]) -> str:
     """These rows in place of the file's, under its own notes, headings and delimiter."""
-    notes, delimiter, headings = _layout(path)
-    columns = dict.fromkeys([*headings, *COLUMNS[path.name], *(c for row in rows for c in row)])
+    needed = COLUMNS[path.name]
+    saved = io.StringIO(read_text(path) if path.exists() else "").readlines()
+    header = find_header(saved, [needed]) or Header((), ",", needed)
+    typed = map(unguarded, header.typed)
+    headings = dict(zip(map(unguarded, header.columns), typed, strict=False))
+    columns = dict.fromkeys([*headings, *(column for row in rows for column in row)])
     lines = [[headings.get(column, column) for column in columns]]
     lines += [[row.get(column, "") for column in columns] for row in rows]
     file = io.StringIO()
     # Quoted, so that a semicolon starts no new cell where that is the spreadsheet's delimiter.
-    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer = csv.writer(
+        file, delimiter=header.delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL
+    )
     writer.writerows(map(guarded, line) for line in lines)
-    return _BYTE_ORDER_MARK + notes + file.getvalue()
+    return _BYTE_ORDER_MARK + "".join(header.above) + file.getvalue()
 
 
 def check_tables(pack: Pack) -> None:
@@ -88,16 +93,3 @@ def _rows(path: Path) -> list[Cells]:
 def _text(row: Row, column: str) -> str:
     one_line = column in ("topic", "keyword", "keywords")
     return cell(row, column) if one_line else unguarded(str(row.cells[column]))
-
-
-def _layout(path: Path) -> tuple[str, str, dict[str, str]]:
-    """What stands above the header, the delimiter, and each column's heading as it was typed."""
-    lines = io.StringIO(read_text(path) if path.exists() else "").readlines()
-    for (above, line), delimiter in product(enumerate(lines), ",;\t|"):
-        typed = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        if set(COLUMNS[path.name]) <= set(map(normal_form, typed)):
-            first = read_table(path, COLUMNS[path.name])[:1]
-            columns = [column for row in first for column in row.cells]
-            headings = dict(zip(map(unguarded, columns), map(unguarded, typed), strict=False))
-            return "".join(lines[:above]), delimiter, headings
-    return "", ",", {}

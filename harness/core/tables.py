@@ -40,6 +40,21 @@ class Row:
     """Keyed by column names in lower case, with underscores for spaces, or else as column_3."""
 
 
+@dataclass(frozen=True, slots=True)
+class Header:
+    above: tuple[str, ...]
+    """A title, a note or a spreadsheet's "sep=" may stand there."""
+    delimiter: str
+    typed: tuple[str, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        """The keys of each row's cells."""
+        names = [column_name(cell) for cell in self.typed]
+        named = max(place for place, name in enumerate(names, 1) if name)
+        return [name or f"column_{place}" for place, name in enumerate(names[:named], 1)]
+
+
 Damaged = Callable[[HarnessError], None]
 """Is told of each row that can't be read. If it returns, reading goes on."""
 
@@ -115,13 +130,8 @@ def stream_table(
         # Only in JSON Lines is it known where the row after a damaged one starts.
         one_document = re.match(r"\[|\{\s*\n", start)
         return _json_rows(path, chain(head, lines), refuse if one_document else damaged)
-    # A title, a note or a spreadsheet's "sep=" may stand above the header.
-    for skipped, line in enumerate(head[: 1 if plain else None]):
-        for delimiter in _DELIMITERS:
-            header = [column_name(cell) for cell in _next_cells(_reader([line], delimiter)) or []]
-            if any(set(columns) <= set(header) for columns in headers[: 1 if plain else None]):
-                below = chain(head[skipped + 1 :], lines)
-                return _csv_rows(path, below, skipped + 1, delimiter, header, damaged)
+    if header := find_header(head[:1], headers[:1]) if plain else find_header(head, headers):
+        return _csv_rows(path, chain(head[len(header.above) + 1 :], lines), header, damaged)
     if plain:
         return _plain_rows(path, chain(head, lines), next(iter(headers[0])))
     first = start.partition("\n")[0][:80]
@@ -129,6 +139,16 @@ def stream_table(
         f"{path} should be CSV or JSON Lines with {' and '.join(map(repr, headers[0]))}, but has "
         "no such header. " + (f"It starts with {first!r}.{remedy}" if first else "It is empty.")
     )
+
+
+def find_header(lines: Sequence[str], headers: Sequence[Collection[str]]) -> Header | None:
+    """The first of a CSV file's lines that has the columns of one of these `headers`."""
+    for skipped, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
+        for delimiter in _DELIMITERS:
+            typed = _next_cells(_reader([line], delimiter)) or []
+            if any(set(columns) <= set(map(column_name, typed)) for columns in headers):
+                return Header(tuple(lines[:skipped]), delimiter, tuple(typed))
+    return None
 
 
 def _lines(path: Path, limit: int | None) -> Iterator[str]:
@@ -177,16 +197,9 @@ def _next_cells(reader: Iterator[list[str]]) -> list[str] | None:
         csv.field_size_limit(usual)
 
 
-def _csv_rows(
-    path: Path,
-    lines: Iterable[str],
-    above: int,
-    delimiter: str,
-    header: list[str],
-    damaged: Damaged,
-) -> Iterator[Row]:
-    named = max(place for place, name in enumerate(header, 1) if name)
-    columns = [name or f"column_{place}" for place, name in enumerate(header[:named], 1)]
+def _csv_rows(path: Path, lines: Iterable[str], header: Header, damaged: Damaged) -> Iterator[Row]:
+    columns, delimiter, above = header.columns, header.delimiter, len(header.above) + 1
+    named, headings = len(columns), [column_name(cell) for cell in header.typed]
     refuse_repeats(columns, f"{path}, line {above}")
     spanned: list[str] = []
 
@@ -209,7 +222,7 @@ def _csv_rows(
             ) from error
         if cells is None:
             return
-        if not "".join(cells).strip() or _is_header(cells, header):
+        if not "".join(cells).strip() or _is_header(cells, headings):
             continue
         if len(spanned) > 1 and _swallows_rows(spanned, cells[:named], delimiter):
             raise HarnessError(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from harness import HarnessError
 from harness.authoring import edits, history
 from harness.authoring.changes import StaleError
+from harness.authoring.draw import draw_answers
 from harness.authoring.sheets import read_sheets
 from harness.packs.taxonomy import NO_TOPIC
 from tests.authoring.curating import (
@@ -116,6 +117,15 @@ def test_undo_never_removes_a_row_that_has_gained_a_note(draft):
 
     with pytest.raises(HarnessError, match="is now “ask Ana”"):
         undo_last(draft)
+
+
+def test_the_headings_of_a_table_without_rows_are_kept(draft):
+    (draft.folder / "validation.csv").write_text("Text;Keywords;Labeller;My notes\n")
+
+    draw_answers(draft, count=1)
+
+    saved = (draft.folder / "validation.csv").read_text("utf-8-sig")
+    assert saved.startswith('"Text";"Keywords";"Labeller";"My notes";"kind"')
 
 
 def test_a_step_from_the_first_release_can_be_undone(draft):
