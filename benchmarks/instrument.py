@@ -157,7 +157,8 @@ def robustness(pack: Pack) -> None:
     """Appended text, dressed-up text and shuffled text."""
     instrument, chance = load_instrument(pack), random.Random(0)
     answers = read_validation(pack)
-    sets = {kind: [a.text for a in answers if a.kind == kind] for kind in get_args(Kind)}
+    kinds = [kind for kind in get_args(Kind) if any(a.kind == kind for a in answers)]
+    sets = {kind: [a.text for a in answers if a.kind == kind] for kind in kinds}
     if pack.name == "climate":
         narrow = junk.narrow_climate_answers()
         sets["narrow"] = [narrow() for _ in range(200)]

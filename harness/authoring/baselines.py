@@ -16,6 +16,7 @@ from harness.runs.run import (
     Run,
     compressed_files,
     is_run,
+    last_part,
     load_run,
     publishable,
     short_name,
@@ -73,7 +74,9 @@ def _made_elsewhere(choice: BaselineChoice, pack: Pack) -> Run | None:
         return None
     runs = []
     for folder, record in stored_records(pack):
-        if (record.model, record.prompt_hash) == (choice, pack.prompt_hash):
+        # An imported run is named after its file, which can't hold the owner of a hub's model.
+        names = (choice, last_part(choice)) if record.backend == FILE_BACKEND else (choice,)
+        if record.model in names and record.prompt_hash == pack.prompt_hash:
             with suppress(HarnessError):
                 runs.append(load_run(folder))
     fit = {run.answers_hash: run for run in runs if not _unfit_reason(run, pack)}

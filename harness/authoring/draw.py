@@ -74,7 +74,7 @@ def draw_answers(
                     "text": text,
                     "keywords": "",
                     "labeller": "",
-                    "kind": run.record.style or "chat",
+                    "kind": run.record.style or "unknown",
                     "model": run.record.model,
                     "prompt_id": answer.prompt_id,
                     "sample": str(answer.sample),

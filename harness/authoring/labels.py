@@ -16,7 +16,8 @@ from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, cell, filled, nor
 NO_KEYWORDS = "(none)"
 """An empty cell means that nobody has read the answer yet."""
 
-Kind = Literal["base", "chat", "dense"]
+Kind = Literal["base", "chat", "dense", "unknown"]
+"""Imported answers don't always show whether a base or a chat model gave them."""
 
 
 class Label(Record):

@@ -14,6 +14,7 @@ from harness.core.records import content_hash
 from harness.packs.languages import check_answers
 from harness.packs.pack import Pack
 from harness.runs.folder import DEFAULT_ROOT
+from harness.runs.records import FILE_BACKEND
 from harness.runs.run import Run, load_run
 from harness.scoring.mentions import Mention, Reading
 
@@ -30,7 +31,7 @@ def stored_runs(pack: Pack) -> list[Run]:
 
 
 def _sorted_out(pack: Pack) -> tuple[list[Run], list[str]]:
-    """The stored runs, and why any model that has runs is not among them."""
+    """The stored runs, and why any model or imported run is not among them."""
     runs, faults = [], {}
     for folder, record in stored_records(pack):
         try:
@@ -41,9 +42,19 @@ def _sorted_out(pack: Pack) -> tuple[list[Run], list[str]]:
             runs.append(run)
         except HarnessError as error:
             faults[record.model, record.style] = f"{folder} is left out. {error}"
-    runs.sort(key=lambda run: len(run.answers))
+    runs.sort(key=lambda run: (len(run.answers), run.record.style is not None))
+    # A file that was imported again, to say its style, counts once.
+    runs = list({(run.record.model, run.answers_hash): run for run in runs}.values())
     largest = {(run.record.model, run.record.style): run for run in runs}
-    return list(largest.values()), [why for model, why in faults.items() if model not in largest]
+    left_out = [why for model, why in faults.items() if model not in largest]
+    for run in runs:  # Two models' files may have had one name.
+        taken = largest[run.record.model, run.record.style]
+        if run.record.backend == FILE_BACKEND and run is not taken:
+            left_out.append(
+                f"{run.folder} is left out, as {taken.folder} has answers of the same model. "
+                "To use both, name the folders of all the runs."
+            )
+    return list(largest.values()), left_out
 
 
 def pack_runs(pack: Pack, named: Sequence[str | Path] = ()) -> list[Run]:
