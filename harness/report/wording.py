@@ -19,7 +19,8 @@ _LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _WORD = r"[^\s,:;“”()]"
 _RIGHT_TO_LEFT = re.compile(
     rf"(?<!{_WORD})(?={_WORD}*?{_LETTERS}){_WORD}+"  # A word with such a letter,
-    rf"(?: (?={_WORD}*?(?:{_LETTERS}|\d)){_WORD}+)*(?<!\.)"  # and then more, or numbers.
+    rf"(?: (?={_WORD}*?(?:{_LETTERS}|\d)){_WORD}+"  # and then more, or numbers,
+    rf"| \((?=[^()]*?{_LETTERS})[^()]*\))*(?<!\.)"  # or brackets with such a letter.
 )
 
 Format = Callable[[float | None], str]

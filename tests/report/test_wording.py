@@ -63,7 +63,7 @@ def test_shortened_names_still_differ(steps, before, after):
 
 
 def test_a_right_to_left_name_is_isolated_whole():
-    hebrew, arabic = "מודל-7B גרסה 2", "نموذج"
+    hebrew, arabic = "מודל-7B גרסה 2", "نموذج 13B (محادثة)"
 
     shown = wording.isolated(f"Against {hebrew}: it keeps 5%, as does {arabic}.")
 

@@ -14,6 +14,7 @@ from harness.report.charts.style import ROOMY, Pen, line_pens
 _MOST_STEPS = 300
 _AXIS_WIDTH = 40
 _BAR_PITCH = 7
+_NEARLY_ALL = 0.8
 
 
 def spread_ecdf(
@@ -81,7 +82,8 @@ def _panel(
     gutter = max(len(found) * _BAR_PITCH, 30) + 22
     x = Scale(0, next((end for end in (0.2, 0.4, 0.6) if reach <= end), 1), left + gutter, right)
     highest = max(max(each.never, each.shares.max()) for each in found.values())
-    y = Scale(0, highest or 1, bottom, top)
+    # A bar of nearly all prompts is read against 100%.
+    y = Scale(0, highest if 0 < highest < _NEARLY_ALL else 1, bottom, top)
     canvas.y_axis(y, replace(x, start=left), share_tick)
     canvas.x_axis(x, bottom, share_tick)
     middle = left + gutter / 2 - 8
