@@ -18,7 +18,7 @@ from harness.studies.common import on_prompts
 from tests.endpoints.conftest import folder as folder
 from tests.endpoints.conftest import sample as sample
 from tests.endpoints.conftest import serve as serve
-from tests.endpoints.fake import completion, error, sentence
+from tests.endpoints.fake import AFTER, BEFORE, completion, error, sentence
 from tests.endpoints.judging import honest
 from tests.report.made_up import USUAL, make_pack, make_run
 from tests.sampling.support import sample as sample_locally
@@ -49,16 +49,18 @@ def test_a_server_that_gives_one_answer_a_request_fills_50_samples_each_with_its
     run = sample(server.url, prompts=1, samples=50)
 
     assert [answer.sample for answer in run.answers] == list(range(50))
-    assert len({body["seed"] for body in server.bodies[4:]}) == 50
+    assert len({body["seed"] for body in server.bodies[BEFORE:-AFTER]}) == 50
 
 
 def test_an_error_inside_http_200_costs_one_retry_and_gives_one_answer(serve, sample):
-    server = serve(reply=lambda _: error(200, "Oops", code=502) if len(server.posts) == 5 else None)
+    oops = error(200, "Oops", code=502)
+    server = serve(reply=lambda _: oops if len(server.posts) == BEFORE + 1 else None)
 
     run = sample(server.url, concurrency=1)
 
-    assert (len(server.posts), server.bodies[4]) == (4 + 24 + 1, server.bodies[5])
-    assert [each.text for each in run.answers] == [sentence(b["seed"]) for b in server.bodies[5:]]
+    failed, *asked = server.bodies[BEFORE:-AFTER]
+    assert failed == asked[0]
+    assert [each.text for each in run.answers] == [sentence(body["seed"]) for body in asked]
 
 
 def test_a_server_that_ignores_seeds_is_scored_again_without_a_request(
@@ -74,15 +76,16 @@ def test_a_server_that_ignores_seeds_is_scored_again_without_a_request(
     monkeypatch.setenv("HARNESS_CACHE", "empty")
 
     scored = cli("score", "answers", *words)
+    assert len(server.posts) == asked
     resumed = cli("eval", "--endpoint", server.url, "--out", "run", *words)
 
     assert json.loads(scored.stdout) == json.loads(resumed.stdout) == first
-    assert len(server.posts) == asked
 
 
 def test_empty_filtered_and_cut_off_answers_are_counted_and_never_sent_on(serve, cli, tiny_pack):
     replies = [completion(""), completion(" ", "length", 12), completion(None, "content_filter")]
-    model = serve(reply=lambda _: replies[len(model.posts) % 3] if len(model.posts) > 4 else None)
+    model = serve("tgi")
+    model.reply = lambda _: replies[len(model.posts) % 3] if len(model.posts) > 4 else None
     instrument = serve(reply=honest)
     words = ["--pack", tiny_pack, "--judge", "j", "--embedder", "e", "--json"]
     words += ["--judge-endpoint", instrument.url, "--endpoint", model.url, "--concurrency", 1]
@@ -91,7 +94,7 @@ def test_empty_filtered_and_cut_off_answers_are_counted_and_never_sent_on(serve,
 
     assert (scores["spread"]["mean"], scores["standing"]) == (None, "unranked")
     shares = [scores["health"][name] for name in ("empty", "filtered", "cut_off")]
-    assert shares == pytest.approx([1, 1 / 3, 1 / 3])
+    assert shares == pytest.approx([2 / 3, 1 / 3, 0])
     assert len(model.posts) == 4 + 24
     embedded = [text for body in instrument.bodies for text in body.get("input", ())]
     assert embedded and all(text.strip() for text in embedded)

@@ -238,15 +238,15 @@ def test_real_ctrl_c_keeps_every_reply_and_none_is_stored_twice(cli, words, serv
         return completion(f"Reply {next(numbers)} is solar power.")
 
     numbers, server.reply = count(), only_first(100, numbered)
-    # The first four replies only check the server.
-    said = interrupted(command, lambda: len(stored_lines()) == 96)
+    # The first eight replies only check and probe the server.
+    said = interrupted(command, lambda: len(stored_lines()) == 92)
     kept, server.reply = stored_lines(), numbered
 
     assert cli(*command).exit_code == 0
     assert "Every finished answer is kept" in said
-    assert stored_lines()[:96] == kept
+    assert stored_lines()[:92] == kept
     assert len({json.loads(line)["text"] for line in stored_lines()}) == 200
-    assert next(numbers) == 4 + 4 + 200
+    assert next(numbers) == 8 + 200 + 21  # The rest show that the model is the same.
 
 
 def test_real_ctrl_c_changes_no_answer_of_a_local_model(cli, words):

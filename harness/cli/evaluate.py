@@ -120,6 +120,12 @@ def _described(planned: "DryRun") -> str:
     facts |= planned.estimate | {"folder": planned.folder}
     if isinstance(planned.baseline, Path):
         facts["baseline"] = f"reused from {planned.baseline}"
+    for role, work in planned.instrument.items():
+        dollars = f"up to ${work['most_dollars']}" if "most_dollars" in work else "no known price"
+        facts[role] = (
+            f"{work['model']} at {work['endpoint']}: about {work['requests']:,} requests, "
+            f"{work['prompt_tokens']:,} prompt tokens, {dollars}"
+        )
     lines = [f"{name.replace('_', ' '):20}{value}" for name, value in facts.items()]
     prompt_id, text = next(iter(planned.prompts.items()))
     lines += ["", f"The model is given exactly this for {prompt_id} (--json has all):", "", text]

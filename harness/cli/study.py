@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from harness.cli import options
+from harness.cli import options, remote_options
 from harness.cli.output import print_json, print_table, progress_bars
 from harness.cli.ray_options import placed, ray_options
 from harness.core.errors import printable
@@ -47,7 +47,7 @@ _FOR_COUNTS = ("counts", "formula", "inference", "out", "as_json")
     multiple=True,
     help="Let the suite send the key in this environment variable to this endpoint.",
 )
-@click.option("--max-cost", type=float, metavar="DOLLARS", help="The most to spend on each model.")
+@remote_options.max_cost
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

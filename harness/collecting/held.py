@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pydantic import JsonValue
 
 from harness.runs.records import Origin, Sampling
-from harness.sampling.protocol import PromptText, Request, Session, Source
+from harness.sampling.protocol import OnEndpoint, PromptText, Request, Session, Source
 
 
 class HeldSource:
@@ -16,31 +16,38 @@ class HeldSource:
     """
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self.unheld = source
         self._stack = ExitStack()
         self._open: tuple[Sampling, Session] | None = None
 
     @property
     def origin(self) -> Origin:
-        return self._source.origin
+        return self.unheld.origin
 
     @property
     def style_reason(self) -> str:
-        return self._source.style_reason
+        return self.unheld.style_reason
 
     def render(self, prompt: PromptText) -> str:
-        return self._source.render(prompt)
+        return self.unheld.render(prompt)
 
     def estimate(self, requests: Sequence[Request]) -> dict[str, JsonValue]:
-        return self._source.estimate(requests)
+        return self.unheld.estimate(requests)
 
     @contextmanager
     def open(self, sampling: Sampling) -> Iterator[Session]:
         if self._open is None or self._open[0] != sampling:
             self.close()
-            self._open = sampling, self._stack.enter_context(self._source.open(sampling))
+            self._open = sampling, self._stack.enter_context(self.unheld.open(sampling))
         yield self._open[1]
 
     def close(self) -> None:
         self._open = None
         self._stack.close()
+
+
+def on_endpoint(source: Source) -> OnEndpoint | None:
+    """The source itself, held or not, if others run its server."""
+    if isinstance(source, HeldSource):
+        return on_endpoint(source.unheld)
+    return source if isinstance(source, OnEndpoint) else None

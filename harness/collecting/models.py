@@ -1,10 +1,12 @@
 """From a user's description of a model to a Source."""
 
+from contextlib import AbstractContextManager
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from harness.collecting.ray import current_cluster
+from harness.core.budget import Budget, current_budget, max_cost
 from harness.core.errors import HarnessError
 from harness.endpoints.address import same_server
 from harness.runs.records import Style
@@ -14,6 +16,8 @@ from harness.sampling.remote.settings import EndpointSettings
 
 LOCAL = "local"
 """The endpoint that asks outright for this machine."""
+# A judge or a baseline may be paid for, or behind a gateway, when the model is neither.
+_FOR_THE_JOB = {"max_cost", "api_key_header", "same_model"}
 _FOR_ANY_SERVER = {"concurrency", "reasoning_tokens", "check"}
 
 
@@ -37,7 +41,7 @@ class Model(EndpointSettings, ServeSettings):
     def _check_place(self) -> Self:
         if not (self.model or self.remote):
             raise ValueError("name a model with --model, or a server with --endpoint")
-        for_endpoints = set(EndpointSettings.model_fields)
+        for_endpoints = set(EndpointSettings.model_fields) - _FOR_THE_JOB
         if self.serve:
             misplaced = for_endpoints - _FOR_ANY_SERVER | {"device", "batch_size"}
             self._refuse(misplaced, "doesn't go with --serve, so leave one out")
@@ -58,13 +62,18 @@ class Model(EndpointSettings, ServeSettings):
         shared = self.model_dump(include={"device", "dtype", "batch_size", "trust_remote_code"})
         if self.serve and endpoint is None:
             shared |= self.model_dump(include={*ServeSettings.model_fields, "concurrency", "check"})
-        if self.remote and endpoint not in (None, LOCAL):
-            shared["max_cost"] = self.max_cost
+        if endpoint not in (None, LOCAL):
+            shared |= self.model_dump(include=_FOR_THE_JOB)
             # A key goes to no server but the one that it was given for.
-            if same_server(self.endpoint or "", endpoint or ""):
+            if self.remote and same_server(self.endpoint or "", endpoint or ""):
                 shared |= self.model_dump(include={"concurrency", "price", "check"})
                 api_key_env = api_key_env or self.api_key_env
         return Model(model=model, endpoint=endpoint, api_key_env=api_key_env, **shared)
+
+
+def one_cap(model: object) -> AbstractContextManager[Budget]:
+    """A job on this model runs in this block, so that its `max_cost` covers all of the job."""
+    return max_cost(model.max_cost if isinstance(model, Model) else None)
 
 
 def find_source(model: str | Model | Source) -> Source:
@@ -75,7 +84,8 @@ def find_source(model: str | Model | Source) -> Source:
     if model.remote:
         from harness.sampling.remote.source import endpoint_source
 
-        return endpoint_source(model, model.model or None, model.style, model.revision)
+        budget = current_budget().within(model.max_cost)
+        return endpoint_source(model, model.model or None, model.style, model.revision, budget)
     cluster = current_cluster.get()
     if cluster and model.serve:
         raise HarnessError("--serve starts a container on this machine. Leave out --ray.")

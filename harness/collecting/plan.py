@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -11,8 +12,8 @@ from harness.core.records import Record, storable
 from harness.packs.languages import check_language
 from harness.packs.pack import Pack
 from harness.packs.prompts import Prompt, balanced_subset
-from harness.runs.records import AnswerKey, Origin, Sampling, Setup
-from harness.sampling.protocol import Message, PromptText, Request, answer_seed
+from harness.runs.records import Answer, AnswerKey, Origin, Sampling, Setup
+from harness.sampling.protocol import Conversation, Message, PromptText, Request, answer_seed
 
 QUICK_PROMPTS = 16
 QUICK_SAMPLES = 10
@@ -52,6 +53,12 @@ class Plan:
         before = prompt.cot if self.setup.cot_hash else ()
         return (*before, prompt.text(self.setup.style or "chat"))
 
+    def is_last_turn(self, reply: Answer) -> bool:
+        return len(reply.turns) + 1 == len(self.turns(reply.prompt_id))
+
+    def conversation(self, key: AnswerKey, replies: tuple[str, ...] = ()) -> Conversation:
+        return Conversation(key, len(self.turns(key[0])), replies, partial(self.request, key))
+
     def request(self, key: AnswerKey, replies: Sequence[str] = ()) -> Request:
         """The request for the next turn of one answer, given the replies so far."""
         prompt_id, sample = key
@@ -61,10 +68,10 @@ class Plan:
         limit = self.sampling.max_new_tokens if asked == turns else self.cot_turn_tokens
         prompt: PromptText = asked[0]
         if self.setup.style != "base":
-            prompt = tuple(self._conversation(asked, replies))
+            prompt = tuple(self._messages(asked, replies))
         return Request(prompt_id, sample, prompt, seed, limit)
 
-    def _conversation(self, asked: Sequence[str], replies: Sequence[str]) -> Iterable[Message]:
+    def _messages(self, asked: Sequence[str], replies: Sequence[str]) -> Iterable[Message]:
         if self.setup.system_prompt is not None:
             yield Message("system", self.setup.system_prompt)
         for question, reply in zip(asked, replies, strict=False):

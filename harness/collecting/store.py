@@ -1,26 +1,37 @@
 """The run that `--baseline` names: a folder, a finished run of that model, or a new one."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from harness.collecting.collect import collect
-from harness.collecting.held import HeldSource
+from harness.collecting.held import HeldSource, on_endpoint
 from harness.collecting.models import LOCAL, Model, find_source
 from harness.collecting.plan import Choices, Plan, make_plan
+from harness.collecting.sameness import (
+    StaleRunError,
+    change_since,
+    is_biased_by_batching,
+    needs_probes,
+)
+from harness.core.budget import current_budget
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.locations import shipped
 from harness.core.progress import Progress
 from harness.packs.pack import Pack
-from harness.runs.folder import DEFAULT_ROOT, default_folder, locked
+from harness.runs.folder import DEFAULT_ROOT, FolderBusyError, folder_after, latest_folder, locked
 from harness.runs.records import Origin, RunRecord, Setup
-from harness.runs.run import Run, is_run, load_record, load_run
+from harness.runs.run import RECORD_FILE, Run, is_run, load_record, load_run
 from harness.sampling.protocol import Source
 
 log = logging.getLogger(__name__)
+
+WAIT_SECONDS = 1.0
 
 BaselineChoice = str | Path | Model | Source
 # A run in another precision, or with more answers, still samples the same model.
@@ -31,6 +42,12 @@ _MAY_DIFFER = ("dtype", "prompt_ids", "samples")
 class Unsampled:
     source: Source
     plan: Plan
+    stored: Run | None = None
+    """A finished run to use instead, if probes show that the server still has its model."""
+
+    @property
+    def folder(self) -> Path:
+        return self.stored.folder if self.stored else latest_folder(self.plan.setup)
 
 
 def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsampled:
@@ -55,8 +72,7 @@ def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsamp
             choice if isinstance(choice, Model) else Model(model=str(name)), pack, of
         )
     source = find_source(str(choice) if isinstance(choice, Path) else choice)
-    plan = _baseline_plan(source.origin, pack, of)
-    return finished_run(plan.setup, pack) or Unsampled(source, plan)
+    return run_of(source, _baseline_plan(source.origin, pack, of), pack)
 
 
 def _baseline_plan(origin: Origin, pack: Pack, of: Setup) -> Plan:
@@ -80,8 +96,12 @@ def _stored_baseline(model: Model, pack: Pack, of: Setup) -> Run:
         and (record.revision or "").startswith(model.revision or "")
         and model.style in (None, record.style)
     )
-    found = (finished_run(_baseline_plan(origin, pack, of).setup, pack) for origin in origins)
-    runs = {run.folder: run for run in found if run}
+    largest: dict[object, Run] = {}
+    for origin in origins:
+        found = _finished_runs(_baseline_plan(origin, pack, of).setup, pack)
+        for run in sorted(found, key=lambda run: -run.planned):
+            largest.setdefault((origin, _weights(run)), run)
+    runs = {run.folder: run for run in largest.values()}
     if not runs:
         raise HarnessError(
             f"The baseline {model.model} has no finished run here. Say where it runs: "
@@ -90,18 +110,76 @@ def _stored_baseline(model: Model, pack: Pack, of: Setup) -> Run:
         )
     if len(runs) > 1:
         raise HarnessError(
-            f"The baseline {model.model} could be any of {', '.join(map(str, runs))}, which differ "
-            "in weights, server or style. Pass one of these folders as --baseline."
+            f"The baseline {model.model} could be any of {', '.join(map(str, runs))}, which may "
+            "differ in weights, server or style. Pass one of these folders as --baseline."
         )
-    return next(iter(runs.values()))
+    (run,) = runs.values()
+    if run.record.endpoint:
+        log.warning("The baseline is the run in %s, from %s.", run.folder, run.record.date)
+    return run
 
 
-def finish_run(baseline: Run | Unsampled, progress: Progress) -> Run:
-    if isinstance(baseline, Run):
-        return baseline
-    folder = default_folder(baseline.plan.setup)
-    with locked(folder):
-        return collect(baseline.source, baseline.plan, folder, progress)
+def run_of(source: Source, plan: Plan, pack: Pack, *, same_dtype: bool = False) -> Run | Unsampled:
+    """A finished run, if one is known to be of this model without asking it anything."""
+    if not needs_probes(source):
+        return finished_run(plan.setup, pack, same_dtype=same_dtype) or Unsampled(source, plan)
+    stored = _finished_runs(plan.setup, pack, same_dtype)
+    newest = max(stored, key=lambda run: (run.folder / RECORD_FILE).stat().st_mtime, default=None)
+    return Unsampled(source, plan, newest)
+
+
+def finish_run(run: Run | Unsampled, progress: Progress) -> Run:
+    """If another process is sampling it, this one waits for that one's answers."""
+    if isinstance(run, Run):
+        return run
+    folder = latest_folder(run.plan.setup)
+    with closing(HeldSource(run.source)) as source, ExitStack() as locks:
+        if run.stored and run.stored.folder != folder:
+            if served := on_endpoint(source):
+                served.budget.keep_in(run.stored.folder)
+            if not change_since(run.stored, source, run.plan):
+                return run.stored
+
+        def take(folder: Path) -> None:
+            locks.close()
+            locks.enter_context(_locked_or_finished(folder))
+
+        take(folder)
+        return collect_current(source, run.plan, folder, take, progress)
+
+
+def collect_current(
+    source: Source, plan: Plan, folder: Path, take: Callable[[Path], object], progress: Progress
+) -> Run:
+    """Collect in a default folder, or in the next if it has a finished run of other weights.
+
+    `take` locks a folder, as the caller has locked this one.
+    """
+    while True:
+        try:
+            return collect(source, plan, folder, progress)
+        except StaleRunError as stale:
+            old, folder = folder, folder_after(folder, plan.setup)
+            log.warning("Not reusing %s: %s. The new run is %s.", old, stale.change, folder)
+            take(folder)
+            served = on_endpoint(source)
+            (served.budget if served else current_budget()).move(old, folder)
+
+
+@contextmanager
+def _locked_or_finished(folder: Path) -> Iterator[None]:
+    """A finished run needs no lock, so two jobs that are each other's baseline can't deadlock."""
+    with ExitStack() as lock:
+        for attempt in count():
+            with suppress(FolderBusyError):
+                lock.enter_context(locked(folder))
+                break
+            if is_run(folder) and load_run(folder).finished:
+                break
+            if not attempt:
+                log.warning("Waiting for the process that is sampling %s.", folder)
+            time.sleep(WAIT_SECONDS)
+        yield
 
 
 def finish_runs(runs: Sequence[Run | Unsampled | None], progress: Progress) -> list[Run | None]:
@@ -111,7 +189,7 @@ def finish_runs(runs: Sequence[Run | Unsampled | None], progress: Progress) -> l
         if source:
             held = stack.enter_context(closing(HeldSource(source)))
             runs = [
-                Unsampled(held, run.plan) if isinstance(run, Unsampled) else run for run in runs
+                replace(run, source=held) if isinstance(run, Unsampled) else run for run in runs
             ]
         return [finish_run(run, progress) if run else None for run in runs]
 
@@ -127,20 +205,23 @@ def stored_records(pack: Pack) -> Iterator[tuple[Path, RunRecord]]:
 
 def finished_run(wanted: Setup, pack: Pack, *, same_dtype: bool = False) -> Run | None:
     """The largest stored run that has all the answers which `wanted` would give."""
+    return max(_finished_runs(wanted, pack, same_dtype), key=lambda run: run.planned, default=None)
+
+
+def _finished_runs(wanted: Setup, pack: Pack, same_dtype: bool = False) -> list[Run]:
     runs = []
     for folder, record in stored_records(pack):
         if _covers(record, wanted) and not (same_dtype and record.dtype != wanted.dtype):
             with suppress(HarnessError):
                 runs.append(load_run(folder))
-    best = max((run for run in runs if run.finished), key=lambda run: run.planned, default=None)
-    if best and wanted.endpoint:
-        log.warning(
-            "Reusing %s from %s. If the server has other weights under the same name since then, "
-            "move that folder away.",
-            best.folder,
-            best.record.date,
-        )
-    return best
+    return [run for run in runs if run.finished and not is_biased_by_batching(run.record)]
+
+
+def _weights(run: Run) -> tuple[object, ...]:
+    """Equal for runs that are known to be of one model. A server may have had others each time."""
+    record = run.record
+    unnamed = record.endpoint and not record.revision
+    return record.revision, record.fingerprint, record.style, unnamed and run.folder
 
 
 def base_run(run: Run, pack: Pack) -> Run | None:
@@ -157,7 +238,7 @@ def base_run(run: Run, pack: Pack) -> Run | None:
             with suppress(HarnessError):
                 found.append(load_run(folder))
     finished = [other for other in found if other.finished and other.folder != run.folder]
-    weights = {(r.record.revision, r.record.fingerprint, r.record.style) for r in finished}
+    weights = set(map(_weights, finished))
     return max(finished, key=lambda other: other.planned) if len(weights) == 1 else None
 
 

@@ -1,1 +1,1 @@
-"""One HTTP client with retries, for the sampler and the judge."""
+"""Talking to servers: one HTTP client, what differs between servers, and what requests cost."""

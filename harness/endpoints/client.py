@@ -1,21 +1,37 @@
 """Sending JSON to one server: many requests at once, with bounded retries."""
 
 import asyncio
+import logging
 import queue
 import random
+import re
 import threading
 import time
 import urllib.request
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+)
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
 
 from harness.endpoints.address import Address
-from harness.endpoints.failures import EndpointError, Failure, read_body
+from harness.endpoints.errors import EndpointError
+from harness.endpoints.failures import Failure, read_body
+from harness.endpoints.meter import Charge
+from harness.endpoints.servers import SERVERS
 from harness.endpoints.throttle import Throttle
+
+log = logging.getLogger(__name__)
 
 ATTEMPTS = 15
 """With 30% of attempts failing, one run of 3,200 answers in 20,000 has to be resumed."""
@@ -25,6 +41,9 @@ LONGEST_RETRY_AFTER_SECONDS = 300.0
 _STALLS_BEFORE_ANY_REPLY = 3
 _LOOK_UP_ATTEMPTS = 8
 LOOK_UP_SECONDS = 10.0
+# About two minutes for a server that is merely unavailable, and fifteen for one that is waking.
+_UNAVAILABLE_ATTEMPTS, _WAKING_ATTEMPTS = 19, 90
+_WAKING = re.compile(r"(?i)loading|initiali[sz]|scal(ing|ed)|waking|starting|\.huggingface\.cloud")
 _GRACE_SECONDS = 3.0
 _MAX_REPLY_BYTES = 64 * 2**20
 
@@ -55,13 +74,24 @@ class Client:
         self, work: Callable[[Item], Awaitable[Result]], items: Iterable[Item]
     ) -> Iterator[Result]:
         """Each item's result as it finishes. After a failure, what is in flight may still land."""
+
+        async def alone(item: Item) -> AsyncIterator[Result]:
+            yield await work(item)
+
+        return self.each_of_many(alone, items)
+
+    def each_of_many(
+        self, work: Callable[[Item], AsyncIterator[Result]], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """The same where an item has several results. A worker finishes one before the next."""
         results: queue.SimpleQueue[tuple[Result] | None] = queue.SimpleQueue()
         pending = iter(items)
 
         async def worker() -> None:
             try:
                 for item in pending:
-                    results.put((await work(item),))
+                    async for result in work(item):
+                        results.put((result,))
             except Exception as error:
                 self._fatal = self._fatal or error
                 raise
@@ -85,19 +115,30 @@ class Client:
         if self._fatal:
             raise self._fatal
 
-    async def post(self, route: str, body: object, read: Callable[[Any], Result]) -> Result:
+    async def post(
+        self, route: str, body: object, read: Callable[[Any], Result], charge: Charge[Result]
+    ) -> Result:
         """`read` takes the reply's JSON. Whatever it can't make sense of is asked again."""
-        return await self._retrying(route, body, read, looking_up=False)
+        return await self._retrying(route, body, read, charge)
 
     async def look_up(self, route: str, body: object = None) -> dict[str, Any] | Failure:
         """What a route says of the server, or why it has nothing to say."""
         try:
-            return await self._retrying(route, body, dict, looking_up=True)
+            return await self._retrying(route, body, dict, None)
         except EndpointError as error:
             # A server that is down or busy must not pass for one that lacks the route.
             if error.failure.status in (None, 502, 504) or error.failure.overloaded:
                 raise
             return error.failure
+
+    async def counter(self, name: str) -> list[bytes] | None:
+        """The lines of one of the server's Prometheus counters, if it shows its metrics."""
+        try:
+            status, _, data = await asyncio.wait_for(self._fetch("/metrics", None), LOOK_UP_SECONDS)
+        except (Failure, TimeoutError):
+            return None
+        lines = sorted(line for line in data.splitlines() if line.startswith(name.encode()))
+        return lines if status == 200 else None
 
     def give_up(self, reason: Exception) -> None:
         """For a server that is known to be gone: every further attempt raises this."""
@@ -108,15 +149,18 @@ class Client:
         await self._http.close()
 
     async def _retrying(
-        self, route: str, body: object, read: Callable[[Any], Result], *, looking_up: bool
+        self, route: str, body: object, read: Callable[[Any], Result], charge: Charge[Result] | None
     ) -> Result:
+        looking_up = charge is None
         attempts = _LOOK_UP_ATTEMPTS if looking_up else ATTEMPTS
         tried = failed = stalls = 0
         successes = self.throttle.successes
         while True:
             try:
                 async with self.throttle.slot():
-                    return await self._attempt(route, body, read, looking_up, 1 + min(stalls, 3))
+                    slack = 1 + min(stalls, 3)
+                    attempt = partial(self._attempt, route, body, read, looking_up, slack)
+                    return await (charge.pay(attempt) if charge else attempt())
             except Failure as failure:
                 self.throttle.count(overloaded=failure.overloaded)
                 # Being turned away while others are served is only waiting one's turn.
@@ -126,7 +170,7 @@ class Client:
                 asked = failure.retry_after or 0.0
                 if (
                     not failure.may_pass
-                    or failed >= attempts
+                    or failed >= max(attempts, self._attempts_to_wake(failure, failed))
                     or (stalls >= _STALLS_BEFORE_ANY_REPLY and not successes)
                     or asked > LONGEST_RETRY_AFTER_SECONDS
                     or not self._reached
@@ -135,6 +179,15 @@ class Client:
             wait = min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2 ** min(tried, 20))
             await asyncio.sleep(asked + wait * random.uniform(0.5, 1))
             tried += 1
+
+    def _attempts_to_wake(self, failure: Failure, failed: int) -> int:
+        """A server that scales to zero, or is loading its model, turns the first requests away."""
+        if self.throttle.successes or failure.status not in (502, 503):
+            return 0
+        if failed == _LOOK_UP_ATTEMPTS:
+            log.warning("Waiting for %s, which may be starting up.", self.address.public)
+        is_waking = _WAKING.search(f"{failure.message} {self.address.origin}")
+        return _WAKING_ATTEMPTS if is_waking else _UNAVAILABLE_ATTEMPTS
 
     async def _attempt(
         self, route: str, body: object, read: Callable[[Any], Result], looking_up: bool, slack: int
@@ -160,6 +213,12 @@ class Client:
         return result
 
     async def _exchange(self, route: str, body: object) -> Any:
+        status, headers, data = await self._fetch(route, body)
+        if any(server.is_cached(headers) for server in SERVERS):
+            raise Failure("the answer came from a response cache, which must be switched off", 412)
+        return read_body(status, headers, data)
+
+    async def _fetch(self, route: str, body: object) -> tuple[int, Mapping[str, str], bytes]:
         method, url = "GET" if body is None else "POST", self.address.url(route)
         try:
             async with self._http.request(method, url, json=body, allow_redirects=False) as reply:
@@ -171,11 +230,10 @@ class Client:
                         raise Failure("the reply has no end", 413)
         except (aiohttp.ClientError, OSError) as error:
             never_connected = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
-            self._reached |= not isinstance(error, never_connected | aiohttp.InvalidURL)
-            raise Failure(str(error) or type(error).__name__, None) from None
-        if reply.headers.get("X-OpenRouter-Cache-Status") == "HIT":
-            raise Failure("the answer came from a response cache, which must be switched off", 412)
-        return read_body(reply.status, reply.headers, bytes(data))
+            unsent = isinstance(error, never_connected | aiohttp.InvalidURL)
+            self._reached |= not unsent
+            raise Failure(str(error) or type(error).__name__, None, unsent=unsent) from None
+        return reply.status, reply.headers, bytes(data)
 
 
 @contextmanager

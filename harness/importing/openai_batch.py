@@ -11,13 +11,13 @@ from harness.collecting.plan import Choices, make_plan
 from harness.core.errors import HarnessError
 from harness.core.records import storable
 from harness.core.tables import Row
+from harness.endpoints.dialect import OPENAI_API
 from harness.endpoints.failures import Failure
+from harness.endpoints.servers.openai import OpenAi
 from harness.importing.shapes import Said
 from harness.packs.pack import Pack
 from harness.runs.records import Origin, Style
 from harness.sampling.remote.answers import answer_from, ran_out_reasoning, shows_reasoning
-from harness.sampling.remote.dialects import OPENAI_API
-from harness.sampling.remote.servers import OPENAI
 
 MAX_REQUESTS = 50_000
 
@@ -26,16 +26,16 @@ def batch_requests(
     pack: Pack, model: str, style: Style, choices: Choices, no_reasoning: bool = False
 ) -> Iterator[dict[str, Any]]:
     """One line for each answer, with its own seed."""
-    plan = make_plan(Origin(model=model, backend=OPENAI.name, style=style), pack, choices)
+    plan = make_plan(Origin(model=model, backend=OpenAi.name, style=style), pack, choices)
     if len(plan.keys) > MAX_REQUESTS:
         raise HarnessError(f"A batch holds {MAX_REQUESTS:,} requests at most. Lower --samples.")
-    limit_field = OPENAI.limit_field if style == "chat" else "max_tokens"
+    limit_field = OpenAi.limit_field if style == "chat" else "max_tokens"
     fixed = plan.sampling.model_dump(include={"temperature", "top_p"})
     if no_reasoning:
-        fixed |= OPENAI.quiet
+        fixed |= OpenAi.quiet
     for request in map(plan.request, plan.keys):
         settings = fixed | {"seed": request.seed, limit_field: request.max_new_tokens}
-        route, body = OPENAI.dialect.write(model, request.prompt, settings)
+        route, body = OpenAi.dialect.write(model, request.prompt, settings)
         custom_id = f"{request.prompt_id}:{request.sample}"
         yield {"custom_id": custom_id, "method": "POST", "url": f"/v1/{route}", "body": body}
 

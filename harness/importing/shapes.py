@@ -9,6 +9,7 @@ from typing import Any, Literal
 from harness.core.errors import HarnessError
 from harness.core.records import storable
 from harness.core.tables import Row
+from harness.endpoints.dialect import FINISHES
 from harness.importing import columns
 from harness.importing.conversations import (
     Turn,
@@ -20,7 +21,6 @@ from harness.importing.conversations import (
 )
 from harness.runs.records import Finish, Style
 from harness.sampling.reasoning import without_reasoning
-from harness.sampling.remote.dialects import _FINISHES as FINISHES
 
 Side = Literal["chosen", "rejected"]
 SIDES: tuple[Side, ...] = ("chosen", "rejected")

@@ -1,42 +1,30 @@
 """The paper's extractor: a language model that lists each answer's keywords."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Sequence
 
 from pydantic import BaseModel, ValidationError
 
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress
 from harness.core.records import content_hash
-from harness.endpoints.address import OPENROUTER_HOST
-from harness.endpoints.client import Client
-from harness.endpoints.failures import EndpointError
-from harness.instrument.judge_cache import cached_replies
-from harness.instrument.judge_prompt import RESPONSE_FORMAT, as_data, instructions
+from harness.endpoints.caller import Caller
+from harness.endpoints.prices import rough_tokens
+from harness.instrument.judge_cache import cached_replies, uncached
+from harness.instrument.judge_prompt import as_data, instructions
 from harness.instrument.parts import MAX_KEYWORD_WORDS, Extraction, Phrase
+from harness.instrument.remote_part import RemotePart, Workload, refusal_is_fine
 from harness.instrument.rules import ENGLISH_RULES, MULTILINGUAL_RULES, Rules
 from harness.packs.pack import Pack
 from harness.packs.settings import RemoteModel
 from harness.sampling.protocol import Message
 from harness.sampling.reasoning import without_reasoning
-from harness.sampling.remote.dialects import OPENAI_API
 
 _ANSWERS_AT_ONCE = 10
 _TRIES_ALONE = 2
 _REPLY_TOKENS = 4096
-# Each is a list of choices, from the best to none at all.
-_WISHES: dict[str, list[dict[str, Any]]] = {
-    "temperature": [{"temperature": 0}, {}],
-    "response_format": [
-        {"response_format": RESPONSE_FORMAT},
-        {"response_format": {"type": "json_object"}},
-        {},
-    ],
-    "max_tokens": [{"max_tokens": _REPLY_TOKENS}, {"max_completion_tokens": _REPLY_TOKENS}, {}],
-    "reasoning_effort": [{"reasoning_effort": "minimal"}, {}],
-}
 
 
 class _Entry(BaseModel):
@@ -51,14 +39,13 @@ class _Reply(BaseModel):
 
 class Judge:
     def __init__(self, pack: Pack, remote: RemoteModel) -> None:
-        self._remote = remote
+        self.part = RemotePart("judge", remote)
         self._instructions = instructions(pack)
         self._rules = ENGLISH_RULES if pack.settings.language == "en" else MULTILINGUAL_RULES
-        self._choices = dict.fromkeys(_WISHES, 0)
 
     def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
         stored = cached_replies(
-            self._remote, self._instructions, texts, self._ask, _ANSWERS_AT_ONCE, progress
+            self.part, self._instructions, texts, self._ask, _ANSWERS_AT_ONCE, progress
         )
         if b"" in stored:
             raise self._unjudged(texts[stored.index(b"")])
@@ -67,27 +54,41 @@ class Judge:
             for text, entry in zip(texts, stored, strict=True)
         ]
 
-    async def _ask(self, client: Client, texts: Sequence[str]) -> dict[str, bytes]:
+    def greet(self) -> None:
+        """One word, which settles whether the key and the address work."""
+        with self.part.connected() as caller, refusal_is_fine():
+            caller.client.run(caller.ask((Message("user", "Hello"),), 1))
+
+    def workload(self, texts: Sequence[str], unwritten: int, tokens_each: int) -> Workload:
+        """For these texts, and for so many more of up to `tokens_each`."""
+        new = uncached(self.part.remote, self._instructions, texts)
+        requests = math.ceil((len(new) + unwritten) / _ANSWERS_AT_ONCE)
+        tokens_in = sum(map(rough_tokens, new)) + unwritten * tokens_each
+        tokens_in += requests * rough_tokens(self._instructions)
+        return Workload(requests, tokens_in, requests * _REPLY_TOKENS)
+
+    async def _ask(self, caller: Caller, texts: Sequence[str]) -> AsyncIterator[dict[str, bytes]]:
         """A text that the reply leaves out is asked alone, and never taken to have no keywords."""
-        found = await self._entries(client, texts)
+        found = await self._entries(caller, texts)
+        yield dict(found)
         for text in texts:
             for _ in range(_TRIES_ALONE):
                 if text not in found:
-                    found |= await self._entries(client, [text])
+                    yield (alone := await self._entries(caller, [text]))
+                    found |= alone
             if not found:
                 raise self._unjudged(text)
-        return found
 
     def _unjudged(self, text: str) -> HarnessError:
         return HarnessError(
-            f"The judge {self._remote.model} gave no valid JSON entry for {text[:80]!r}. "
+            f"The judge {self.part.remote.model} gave no valid JSON entry for {text[:80]!r}. "
             "Run the command again, which keeps what is judged, or use a stronger judge."
         )
 
-    async def _entries(self, client: Client, texts: Sequence[str]) -> dict[str, bytes]:
+    async def _entries(self, caller: Caller, texts: Sequence[str]) -> dict[str, bytes]:
         # A text can't know a neighbour's id, and so can't speak for it.
         by_id = {content_hash(text)[:10]: text for text in texts}
-        reply = without_reasoning(await self._reply(client, as_data(by_id)))
+        reply = without_reasoning(await self._reply(caller, as_data(by_id)))
         try:
             entries = _Reply.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
         except ValidationError:
@@ -99,23 +100,9 @@ class Judge:
             if entry.id in by_id and times[entry.id] == 1
         }
 
-    async def _reply(self, client: Client, data: str) -> str:
+    async def _reply(self, caller: Caller, data: str) -> str:
         messages = (Message("system", self._instructions), Message("user", data))
-        while True:
-            tried = dict(self._choices)
-            wishes = {name: _WISHES[name][choice] for name, choice in tried.items()}
-            settings = {field: value for wish in wishes.values() for field, value in wish.items()}
-            if client.address.provider_host == OPENROUTER_HOST and "reasoning_effort" in settings:
-                settings["reasoning"] = {"effort": settings.pop("reasoning_effort")}
-            route, body = OPENAI_API.write(self._remote.model, messages, settings)
-            try:
-                return (await client.post(route, body, OPENAI_API.read)).text
-            except EndpointError as error:
-                open_ = [name for name, wish in wishes.items() if wish]
-                if not (error.refused and open_):
-                    raise
-                name = error.field_at_fault(open_) or open_[-1]
-                self._choices[name] = max(self._choices[name], tried[name] + 1)
+        return (await caller.negotiate(messages, _REPLY_TOKENS)).text
 
 
 def _extraction(text: str, entry: _Entry, rules: Rules) -> Extraction:

@@ -1,27 +1,28 @@
 """What a judge or an embedding API has answered, kept so that nothing is paid for twice."""
 
 import sqlite3
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.locations import cache_folder
 from harness.core.progress import Progress
 from harness.core.records import content_hash
-from harness.endpoints.address import find_address
-from harness.endpoints.client import Client, connect
+from harness.endpoints.caller import Caller
+from harness.instrument.remote_part import RemotePart
 from harness.packs.settings import RemoteModel
 
-_CONCURRENCY = 16
 _LOCK_SECONDS = 60
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
-Ask = Callable[[Client, Sequence[str]], Awaitable[Mapping[str, bytes]]]
-"""Gets the replies to a batch, keyed by their texts."""
+Ask = Callable[[Caller, Sequence[str]], AsyncIterator[Mapping[str, bytes]]]
+"""Yields the replies to a batch, keyed by their texts, as soon as each is paid for."""
 
 
 def cached_replies(
-    remote: RemoteModel,
+    part: RemotePart,
     question: object,
     texts: Sequence[str],
     ask: Ask,
@@ -29,8 +30,7 @@ def cached_replies(
     progress: Progress,
 ) -> list[bytes]:
     """Each text's reply, in order, or b"" if it got none. Batches are stored as they arrive."""
-    scope = content_hash([remote.model, remote.public, question])
-    path = cache_folder("replies") / f"{scope}.sqlite"
+    remote, path = part.remote, _path(part.remote, question)
     keys = {text: content_hash(text) for text in texts}
     try:
         with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)) as store:
@@ -45,9 +45,8 @@ def cached_replies(
             done = len(keys) - len(missing)
             if batches:
                 store.execute("PRAGMA user_version = 1")  # Pay for nothing that can't be kept.
-                address = find_address(remote.endpoint, remote.api_key_env)
-                with connect(address, _CONCURRENCY) as client:
-                    for replies in client.each(lambda some: ask(client, some), batches):
+                with part.connected() as caller:
+                    for replies in caller.client.each_of_many(partial(ask, caller), batches):
                         rows = [(keys[text], reply) for text, reply in replies.items()]
                         with store:
                             store.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", rows)
@@ -63,3 +62,17 @@ def cached_replies(
             f"Cannot keep replies in {path}: {error}. {remedy}, or set HARNESS_CACHE to another "
             "folder."
         ) from error
+
+
+def uncached(remote: RemoteModel, question: object, texts: Sequence[str]) -> list[str]:
+    """The distinct texts that have no reply yet."""
+    known: set[str] = set()
+    if (path := _path(remote, question)).exists():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as store:
+            known = {key for (key,) in store.execute("SELECT key FROM replies")}
+    return [text for text in set(texts) if text.strip() and content_hash(text) not in known]
+
+
+def _path(remote: RemoteModel, question: object) -> Path:
+    scope = content_hash([remote.model, remote.public, question])
+    return cache_folder("replies") / f"{scope}.sqlite"

@@ -1,39 +1,41 @@
 """The main job: sample a model, score its answers and write the report."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Inference
-from harness.collecting.collect import collect, missing_answers
+from harness.collecting.collect import collect, missing_answers, unfinished_conversations
 from harness.collecting.held import HeldSource
-from harness.collecting.models import Model, find_source
+from harness.collecting.models import Model, find_source, one_cap
 from harness.collecting.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
 from harness.collecting.store import (
     BaselineChoice,
     Unsampled,
     base_run,
+    collect_current,
     find_baseline,
     finish_runs,
     named_base,
 )
+from harness.core.budget import current_budget
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import Record, content_hash
-from harness.instrument.remote import check_instrument
+from harness.instrument.remote import check_instrument, estimate_instrument
 from harness.packs.pack import ALL_PACKS, Pack, load_pack, shipped_packs
 from harness.report.blocks import REPORT_FILE
 from harness.report.files import write_results
 from harness.report.html import render_page
-from harness.runs.folder import DEFAULT_ROOT, default_folder, locked, state_base
+from harness.runs.folder import DEFAULT_ROOT, FolderBusyError, latest_folder, locked, state_base
 from harness.runs.records import Setup
-from harness.runs.run import Run, is_run, short_name
+from harness.runs.run import Run, is_run, load_run, short_name
 from harness.sampling.protocol import Source
 from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
@@ -58,6 +60,8 @@ class DryRun(Record):
     """Exactly what the model is given."""
     baseline: "DryRun | Path | None" = None
     """The baseline that would be sampled, or the folder of the one that would be reused."""
+    instrument: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    """What a judge and an embedding API may be asked, for all the answers that they would read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,7 @@ class _Job:
     source: Source
     plan: Plan
     folder: Path
+    folder_is_named: bool
     baseline: Run | Unsampled | None
 
 
@@ -85,8 +90,9 @@ def evaluate(
 
     `base` names the model that it was trained from, where its own files don't.
     """
-    job = _prepare(model, _scoring(pack, baseline), baseline, choices, out)
-    return _evaluated([job], base, inference, progress)[0]
+    with one_cap(model):
+        job = _prepare(model, _scoring(pack, baseline), baseline, choices, out)
+        return _evaluated([job], base, inference, progress)[0]
 
 
 @own_randomness()
@@ -105,14 +111,17 @@ def evaluate_all(
 
     `out` gets a run folder for each pack, and such a folder can be the `baseline`.
     """
-    source = find_source(model)
-    jobs = [
-        _prepare(source, pack, own_baseline, choices, own_out)
-        for pack, own_baseline, own_out in for_each_pack(packs, baseline, out)
-    ]
-    folder = user_path(out) if out else _overall_folder(jobs)
-    with results_folder(folder):
+    with one_cap(model), ExitStack() as lock:
+        source = find_source(model)
+        jobs = [
+            _prepare(source, pack, own_baseline, choices, own_out)
+            for pack, own_baseline, own_out in for_each_pack(packs, baseline, out)
+        ]
+        if out:
+            lock.enter_context(results_folder(folder := user_path(out)))
         scored = tuple(_evaluated(jobs, base, inference, progress))
+        if not out:  # It is named after the runs, whose folders are settled only now.
+            lock.enter_context(results_folder(folder := _overall_folder(scored, jobs)))
         result = ScoredOverall(Overall.of([each.scores for each in scored]), scored, folder)
         page = render_page(overall_page(result))
         write_report(folder, OVERALL_FILE, result.overall, {REPORT_FILE: page})
@@ -143,10 +152,10 @@ def sample_draft(
     progress: Progress = silent,
 ) -> Draft:
     """Sample a model for a pack that lacks topics or baselines. `evaluate` later scores the run."""
-    job = _prepare(model, pack, None, choices, out)
-    with locked(job.folder):
-        run = _sampled(job, job.source, progress)
-    return describe_draft(run, Reader(job.pack, progress))
+    with one_cap(model):
+        job = _prepare(model, pack, None, choices, out)
+        with _sampled([job], progress) as (run,):
+            return describe_draft(run, Reader(job.pack, progress))
 
 
 @own_randomness()
@@ -159,14 +168,20 @@ def dry_run(
     out: str | Path | None = None,
 ) -> DryRun:
     """Describe an evaluation, with no weights loaded and nothing written."""
-    job = _prepare(model, pack, baseline, choices, out)
-    reference: DryRun | Path | None = None
-    if isinstance(job.baseline, Unsampled):
-        plan = job.baseline.plan
-        reference = _describe(job.baseline.source, plan, default_folder(plan.setup))
-    elif job.baseline:
-        reference = job.baseline.folder
-    return _describe(job.source, job.plan, job.folder).model_copy(update={"baseline": reference})
+    with one_cap(model):
+        job = _prepare(model, pack, baseline, choices, out)
+        planned = _describe(job.source, job.plan, job.folder)
+        runs = [load_run(job.folder)] if is_run(job.folder) else []
+        unwritten = planned.missing
+        reference: DryRun | Path | None = None
+        if isinstance(job.baseline, Unsampled) and not job.baseline.stored:
+            reference = _describe(job.baseline.source, job.baseline.plan, job.baseline.folder)
+            unwritten += reference.answers
+        elif job.baseline:
+            reference = job.baseline.folder
+            runs.append(load_run(reference))
+        instrument = estimate_instrument(job.pack, runs, unwritten)
+    return planned.model_copy(update={"baseline": reference, "instrument": instrument})
 
 
 def _scoring(pack: str | Path | Pack, baseline: BaselineChoice | None) -> Pack:
@@ -176,14 +191,12 @@ def _scoring(pack: str | Path | Pack, baseline: BaselineChoice | None) -> Pack:
     return pack
 
 
-def _overall_folder(jobs: Sequence[_Job]) -> Path:
-    against = [job.baseline and _baseline_folder(job.baseline) for job in jobs]
-    key = content_hash([[str(job.folder) for job in jobs], list(map(str, against))])[:8]
+def _overall_folder(scored: Sequence[Scored], jobs: Sequence[_Job]) -> Path:
+    against = [job.baseline and job.baseline.folder for job in jobs]
+    key = content_hash(
+        [[str(each.reading.run.folder) for each in scored], list(map(str, against))]
+    )[:8]
     return DEFAULT_ROOT / ALL_PACKS / f"{short_name(jobs[0].plan.setup.model)}-{key}"
-
-
-def _baseline_folder(baseline: Run | Unsampled) -> Path:
-    return baseline.folder if isinstance(baseline, Run) else default_folder(baseline.plan.setup)
 
 
 def _evaluated(
@@ -192,15 +205,11 @@ def _evaluated(
     """The model is loaded once for all the jobs, and freed before their baseline is."""
     if inference == "nuts":
         require_nuts()
-    unsampled = [job.baseline for job in jobs if isinstance(job.baseline, Unsampled)]
-    for baseline in unsampled:
-        with locked(_baseline_folder(baseline)):
-            pass  # Better to learn now than after the model's turn that it can't be written.
-    with ExitStack() as locks:
-        for job in jobs:
-            locks.enter_context(locked(job.folder))
-        with closing(HeldSource(jobs[0].source)) as source:
-            runs = [_sampled(job, source, progress) for job in jobs]
+    for job in jobs:
+        if isinstance(job.baseline, Unsampled) and not job.baseline.stored:
+            with suppress(FolderBusyError), locked(job.baseline.folder):
+                pass  # Better to learn now than after the model's turn that it can't be written.
+    with _sampled(jobs, progress) as runs:
         references = finish_runs([job.baseline for job in jobs], progress)
         results = []
         for job, run, reference in zip(jobs, runs, references, strict=True):
@@ -210,6 +219,30 @@ def _evaluated(
             results.append(score_run(run, reader, reference, inference, base=own_base))
             write_results(results[-1])
     return results
+
+
+@contextmanager
+def _sampled(jobs: Sequence[_Job], progress: Progress) -> Iterator[list[Run]]:
+    """The finished runs, whose folders stay locked within the block."""
+    with ExitStack() as locks:
+
+        def take(folder: Path) -> None:
+            locks.enter_context(locked(folder))
+
+        for job in jobs:
+            take(job.folder)
+        current_budget().keep_in(jobs[0].folder)
+        for job in jobs:
+            if missing_answers(job.plan, job.folder) or isinstance(job.baseline, Unsampled):
+                check_instrument(job.pack)
+        with closing(HeldSource(jobs[0].source)) as source:
+            runs = [
+                collect(source, job.plan, job.folder, progress)
+                if job.folder_is_named
+                else collect_current(source, job.plan, job.folder, take, progress)
+                for job in jobs
+            ]
+        yield runs
 
 
 def _prepare(
@@ -224,26 +257,22 @@ def _prepare(
     check_readable(pack)
     source = find_source(model)
     plan = make_plan(source.origin, pack, choices)
-    folder = user_path(out) if out else default_folder(plan.setup)
+    folder = user_path(out) if out else latest_folder(plan.setup)
     reference = None if baseline is None else find_baseline(baseline, pack, plan.setup)
     if isinstance(reference, Unsampled) and reference.plan.setup == plan.setup:
         raise HarnessError(
             f"The baseline is {plan.setup.model} itself, with the same settings. "
             "Name the model that it was trained from."
         )
-    return _Job(pack, source, plan, folder, reference)
-
-
-def _sampled(job: _Job, source: Source, progress: Progress) -> Run:
-    if missing_answers(job.plan, job.folder):
-        check_instrument(job.pack)
-    return collect(source, job.plan, job.folder, progress)
+    return _Job(pack, source, plan, folder, bool(out), reference)
 
 
 def _describe(source: Source, plan: Plan, folder: Path) -> DryRun:
-    missing = missing_answers(plan, folder)
+    missing = unfinished_conversations(plan, folder)
     requests = [
-        plan.request(key, [""] * turn) for key in missing for turn in range(len(plan.turns(key[0])))
+        plan.request(each.key, [""] * turn)
+        for each in missing
+        for turn in range(len(each.replies), each.turns)
     ]
     return DryRun(
         setup=plan.setup,

@@ -4,11 +4,13 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from harness.core import budget
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
+from harness.core.locations import cache_folder
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
-from harness.core.records import Record
+from harness.core.records import Record, content_hash
 from harness.importing.sources import Data
 from harness.importing.texts import read_texts
 from harness.packs.pack import Pack, load_pack
@@ -34,6 +36,7 @@ def label(
     pack: str | Path | Pack = "climate",
     columns: Mapping[str, str] | None = None,
     keywords: bool = False,
+    max_cost: float | None = None,
     progress: Progress = silent,
 ) -> list[LabelledText]:
     """Each text's keywords and their topics. With `keywords`, each text is only classified."""
@@ -44,7 +47,11 @@ def label(
     pack, texts = load_pack(pack), read_texts(texts, columns)
     from harness.instrument.instrument import load_instrument
 
-    instrument = load_instrument(pack)
+    with budget.max_cost(max_cost) as money:
+        if money.is_capped:  # There is no folder, so a resume is known by its texts.
+            job = content_hash([pack.instrument_hash, keywords, list(texts)])
+            money.keep_in(cache_folder("spent"), f"{job}.log")
+        instrument = load_instrument(pack)
     failures = [None if keywords else failure_of(t, None, pack.settings.language) for t in texts]
     if keywords:
         found = [[pair] for pair in zip(texts, instrument.classify(texts), strict=True)]

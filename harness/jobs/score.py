@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.shifts import Inference
-from harness.collecting.store import BaselineChoice, base_run, find_baseline, finish_run, named_base
+from harness.collecting.store import (
+    BaselineChoice,
+    Unsampled,
+    base_run,
+    find_baseline,
+    finish_run,
+    named_base,
+)
+from harness.core import budget
 from harness.core.errors import HarnessError
 from harness.core.files import keeping, user_path
 from harness.core.progress import Progress, silent
@@ -13,7 +21,7 @@ from harness.core.randomness import own_randomness
 from harness.entries.entry import ENTRY_FILE, StoredEntry
 from harness.importing.answers import import_run
 from harness.importing.sources import Data, Source, holds_results
-from harness.instrument.remote import RemoteInstrument
+from harness.instrument.remote import RemoteInstrument, check_instrument
 from harness.packs.pack import Pack, load_pack
 from harness.report.files import write_results
 from harness.runs.folder import copy_run, default_folder, locked, state_base
@@ -22,6 +30,9 @@ from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
 from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
+
+# Sampling the run was another job, with a cap of its own.
+_LEDGER_FILE = "spent-scoring.log"
 
 
 @own_randomness()
@@ -37,6 +48,7 @@ def score(
     style: Style | None = None,
     on_protocol: bool = False,
     instrument: RemoteInstrument | None = None,
+    max_cost: float | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
 ) -> Scored:
@@ -44,6 +56,7 @@ def score(
 
     `columns` gives your own names for columns, such as `{"text": "reply"}`. `model`, `style` and
     `on_protocol` say how the answers were made, and `base` what their model was trained from.
+    `max_cost` caps the dollars for a judge, an embedder and a served baseline together.
     """
     pack = answered_pack(answers, pack)
     if reason := pack.lacks(has_baseline=baseline is not None):
@@ -51,15 +64,21 @@ def score(
     run, folder = _located(
         answers, pack, out, columns=columns, model=model, style=style, on_protocol=on_protocol
     )
-    reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)
-    found = None if baseline is None else find_baseline(baseline, pack, run.record)
-    with keeping(*_inputs(answers)), locked(folder):
-        reference = finish_run(found, progress) if found else None
-        copy = state_base(copy_run(run, folder), named_base(base) or _entry_base(run))
-        reader.read(run)  # Its mentions may be stored beside it, and not beside the copy.
-        own_base = None if reference else base_run(copy, pack)
-        scored = score_run(copy, reader, reference, inference, base=own_base)
-        write_results(scored)
+    with budget.max_cost(max_cost) as money:
+        reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)
+        found = None if baseline is None else find_baseline(baseline, pack, run.record)
+        if isinstance(found, Unsampled) and found.folder.resolve() == folder.resolve():
+            raise HarnessError(f"{folder} is the baseline's folder. Choose another with --out.")
+        with keeping(*_inputs(answers)), locked(folder):
+            money.keep_in(folder, _LEDGER_FILE)
+            if isinstance(found, Unsampled):
+                check_instrument(reader.pack)
+            reference = finish_run(found, progress) if found else None
+            copy = state_base(copy_run(run, folder), named_base(base) or _entry_base(run))
+            reader.read(run)  # Its mentions may be stored beside it, and not beside the copy.
+            own_base = None if reference else base_run(copy, pack)
+            scored = score_run(copy, reader, reference, inference, base=own_base)
+            write_results(scored)
     return scored
 
 
@@ -81,6 +100,7 @@ def import_draft(
         answers, pack, out, columns=columns, model=model, style=style, on_protocol=on_protocol
     )
     with keeping(*_inputs(answers)), locked(folder):
+        budget.current_budget().keep_in(folder, _LEDGER_FILE)
         return describe_draft(copy_run(run, folder), Reader(pack, progress))
 
 

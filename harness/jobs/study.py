@@ -10,6 +10,7 @@ from harness.analysis.shifts import Formula, Inference
 from harness.collecting.collect import missing_answers
 from harness.collecting.plan import PROTOCOL, Choices
 from harness.collecting.store import Unsampled
+from harness.core.budget import max_cost
 from harness.core.errors import HarnessError
 from harness.core.files import keeping, user_path
 from harness.core.progress import Progress, silent
@@ -19,7 +20,7 @@ from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
 from harness.report.labels import run_labels
 from harness.report.wording import one_line
-from harness.runs.folder import DEFAULT_ROOT, default_folder
+from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, short_name
 from harness.scoring.measures import measure
 from harness.scoring.mentions import Reading
@@ -75,7 +76,8 @@ def study(
     pack = suite_pack(listed, path, pack)
     folder = _folder(out, path, formula, pack.name, choices.model_dump())
     failures = Failures(on_failure)
-    with keeping(path), results_folder(folder):
+    with keeping(path), results_folder(folder), max_cost(consent.max_cost) as budget:
+        budget.keep_in(folder)
         runs = sample_missing(find_runs(listed, pack, choices, failures), failures, progress)
         reader = Reader(pack, progress)
         rows, whole = _read(runs, reader, failures)
@@ -134,10 +136,13 @@ def plan_study(
     listed = allowed_suite(path, consent)
     failures = Failures(lambda _: None)
     planned = []
-    for row, run in find_runs(listed, suite_pack(listed, path, pack), choices, failures):
-        folder = default_folder(run.plan.setup) if isinstance(run, Unsampled) else run.folder
-        missing = len(missing_answers(run.plan, folder)) if isinstance(run, Unsampled) else 0
-        planned.append(PlannedModel(model=row_name(row), to_sample=missing, folder=folder))
+    with max_cost(consent.max_cost):
+        found = find_runs(listed, suite_pack(listed, path, pack), choices, failures)
+    for row, run in found:
+        missing = 0
+        if isinstance(run, Unsampled) and not run.stored:
+            missing = len(missing_answers(run.plan, run.folder))
+        planned.append(PlannedModel(model=row_name(row), to_sample=missing, folder=run.folder))
     return planned + [
         PlannedModel(model=failure.model, to_sample=None, folder=None, failure=failure.reason)
         for failure in failures.found

@@ -61,6 +61,9 @@ class RemoteModel(Record):
     """The endpoint's address without credentials."""
     endpoint: str = Field(exclude=True, repr=False)
     api_key_env: str | None = Field(default=None, exclude=True, repr=False)
+    api_key_header: str | None = Field(default=None, exclude=True, repr=False)
+    price: tuple[float, float] | None = Field(default=None, exclude=True)
+    """Dollars for a million tokens in and out."""
 
 
 class InstrumentSettings(Record):

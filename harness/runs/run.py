@@ -1,7 +1,8 @@
 """A stored run: reading it, and writing a compact copy."""
 
+import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,14 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from harness.core.errors import HarnessError
-from harness.core.files import Content, parse_record, read_bounded, read_record, write_together
+from harness.core.files import (
+    MAX_FILE_BYTES,
+    Content,
+    parse_record,
+    read_bounded,
+    read_record,
+    write_together,
+)
 from harness.core.records import content_hash
 from harness.runs.privacy import private_parts, redacted
 from harness.runs.records import FILE_BACKEND, FORMAT_VERSION, Answer, AnswerKey, RunRecord
@@ -160,20 +168,39 @@ def save_compressed(run: Run, folder: Path) -> None:
     write_together(folder, compressed_files(run).items())
 
 
-def without_torn_line(data: bytes) -> bytes:
-    """Drop what a killed writer left of its last answer, but keep one that only lacks a newline."""
-    last = data[data.rfind(b"\n") + 1 :]
+def whole_lines(path: Path) -> Iterator[bytes]:
+    """A file of answers without what a killed writer left of the last one.
+
+    Only a line has a limit, so that no run can outgrow it. A file that inflates is limited whole.
+    """
+    with io.BytesIO(read_bounded(path)) if path.suffix == ".gz" else path.open("rb") as file:
+        while line := file.readline(MAX_FILE_BYTES):
+            if len(line) == MAX_FILE_BYTES:
+                raise HarnessError(f"{path} has a line past the limit of {len(line) >> 20} MB.")
+            if line.endswith(b"\n"):
+                yield line
+            elif _is_answer(line):
+                yield line + b"\n"
+
+
+def _is_answer(line: bytes) -> bool:
     try:
-        Answer.model_validate_json(last)
+        Answer.model_validate_json(line)
     except ValueError:
-        return data[: len(data) - len(last)]
-    return data + b"\n"
+        return False
+    return True
 
 
 def _stored_answers(folder: Path) -> Iterable[tuple[str, Answer]]:
     for path in (folder / COMPRESSED_ANSWERS_FILE, folder / ANSWERS_FILE):
-        if path.exists():
-            yield from parse_answers(path, without_torn_line(read_bounded(path)).splitlines())
+        yield from answers_in(path)
+
+
+def answers_in(path: Path) -> Iterable[tuple[str, Answer]]:
+    try:
+        yield from parse_answers(path, whole_lines(path) if path.exists() else ())
+    except OSError as error:
+        raise HarnessError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def parse_answers(path: Path, lines: Iterable[bytes]) -> Iterable[tuple[str, Answer]]:

@@ -10,7 +10,7 @@ from harness.core.records import Record
 from harness.endpoints.address import find_address
 from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.report.wording import shell_command
-from harness.studies.suite import ModelRow, RunRow, Suite, load_suite, shipped_suites
+from harness.studies.suite import ModelRow, Suite, load_suite, shipped_suites
 
 
 class Consent(Record):
@@ -21,14 +21,14 @@ class Consent(Record):
     send_keys: tuple[str, ...] = ()
     """Each is VARIABLE=URL: the key in that environment variable may go to that endpoint."""
     max_cost: float | None = Field(default=None, gt=0)
-    """Dollars that one sitting may spend on each model."""
+    """Dollars that the whole study may spend, over all its resumes."""
 
 
 NOTHING = Consent()
 
 
 def allowed_suite(path: Path, consent: Consent) -> Suite:
-    """The suite in this file, within the user's limits. One that asks for more is refused."""
+    """The suite in this file, unless it asks for more than the user allows."""
     suite = load_suite(path)
     rows = [row for row in suite.models if isinstance(row, ModelRow)]
     if not consent.trust_remote_code and (asking := [r.model for r in rows if r.trust_remote_code]):
@@ -43,8 +43,7 @@ def allowed_suite(path: Path, consent: Consent) -> Suite:
             f"{path} would send keys from your environment to servers. If each of these keys is "
             f"for that server, pass: {shell_command(*flags)}"
         )
-    capped = tuple(_capped(row, consent.max_cost) for row in suite.models)
-    return suite.model_copy(update={"models": capped})
+    return suite
 
 
 def suite_pack(suite: Suite, path: Path, chosen: str | Path | Pack | None) -> Pack:
@@ -75,9 +74,3 @@ def _allowed_key(pair: str) -> tuple[str, str]:
             "such as OPENROUTER_API_KEY=https://openrouter.ai."
         )
     return variable, find_address(url).origin
-
-
-def _capped(row: ModelRow | RunRow, max_cost: float | None) -> ModelRow | RunRow:
-    if max_cost is None or isinstance(row, RunRow) or not row.remote:
-        return row
-    return row.model_copy(update={"max_cost": min(max_cost, row.max_cost or max_cost)})

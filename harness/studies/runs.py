@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from harness.collecting.models import find_source
 from harness.collecting.plan import Choices, check_readable, make_plan
 from harness.collecting.ray import current_cluster
-from harness.collecting.store import Unsampled, finish_run, finished_run, stored_records
+from harness.collecting.store import Unsampled, finish_run, finished_run, run_of, stored_records
+from harness.core.budget import reached_the_jobs_cap
 from harness.core.errors import HarnessError, ran_out_of_room, was_interrupted
 from harness.core.progress import Progress
 from harness.endpoints.address import find_address
@@ -32,7 +33,7 @@ class Failures:
         try:
             yield
         except Exception as error:  # Other people's models fail in ways that we can't list.
-            if ran_out_of_room(error) or was_interrupted(error):
+            if ran_out_of_room(error) or was_interrupted(error) or reached_the_jobs_cap(error):
                 raise  # The model is not at fault, and a report without it would mislead.
             ours = isinstance(error, HarnessError)
             reason = str(error) if ours else f"{type(error).__name__}: {error}"
@@ -97,8 +98,7 @@ def _find(row: ModelRow, pack: Pack, choices: Choices) -> Run | Unsampled:
         if run := finished_run(make_plan(origin, pack, choices).setup, pack, same_dtype=same_dtype):
             return run
     source = find_source(row)
-    plan = make_plan(source.origin, pack, choices)
-    return finished_run(plan.setup, pack, same_dtype=same_dtype) or Unsampled(source, plan)
+    return run_of(source, make_plan(source.origin, pack, choices), pack, same_dtype=same_dtype)
 
 
 def _pinned_origins(row: ModelRow, pack: Pack) -> Iterator[Origin]:

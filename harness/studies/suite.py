@@ -28,7 +28,7 @@ CATEGORIES = ("base", "post-trained", "large", "leading", "chain of thought", "s
 _ROW_KEYS = {
     *("model", "revision", "style", "device", "dtype", "batch_size", "trust_remote_code"),
     *("endpoint", "provider", "api_key_env", "concurrency", "max_cost", "price"),
-    *("reasoning_tokens", "check", "family", "category", "cot"),
+    *("api_key_header", "reasoning_tokens", "check", "same_model", "family", "category", "cot"),
 }
 
 
@@ -130,6 +130,10 @@ def load_suite(path: Path) -> Suite:
     except tomllib.TOMLDecodeError as error:
         hint = " A table of counts goes after --counts." if path.suffix.lower() == ".csv" else ""
         raise HarnessError(f"{path} is not TOML: {error}.{hint}") from error
+    except (RecursionError, ValueError) as error:
+        raise HarnessError(
+            f"{path} is not a valid suite: a value is too deep or too long."
+        ) from error
     rows = tuple(_placed(row, path.parent) for row in suite.models)
     return suite.model_copy(update={"models": rows})
 

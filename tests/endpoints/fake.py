@@ -19,6 +19,8 @@ HIDDEN = {"temperature": 0.8, "top_p": 0.95, "top_k": 40, "min_p": 0.05, "penalt
 NEUTRAL = {"temperature": 1, "top_p": 0.9, "top_k": 0, "min_p": 0, "penalty": 1, "samples": True}
 OWNERS = {"vllm": "vllm", "sglang": "sglang", "llama.cpp": "llamacpp"}
 KEYWORDS = [keyword for keywords in SOLUTIONS.values() for keyword in keywords]
+BEFORE, AFTER = 13, 3
+"""The requests to a server of no known kind, before a run's answers and after them."""
 FAULTS = ("429", "500", "reset", "stall", "error in 200", "cut off", "half JSON")
 
 
@@ -58,6 +60,10 @@ class Fake:
     ready: bool = True
     listing: dict = field(default_factory=dict)
     offers: list = field(default_factory=list)
+    gate: object = None
+    """Takes any request. Gives a response, or None to let it through."""
+    routes: dict = field(default_factory=dict)
+    """More that it says of itself."""
 
     def __post_init__(self):
         self.posts, self.used, self.headers, self.faults = [], [], [], []
@@ -87,6 +93,8 @@ class Fake:
         if not self.ready:
             request.transport.abort()
             return web.Response()
+        if self.gate and (response := self.gate(request)) is not None:
+            return response
         if self._random.random() < self.failing:
             return await self._fail(request)
         if body is None or path.endswith(("tokenize", "show")):
@@ -137,6 +145,7 @@ class Fake:
             "openrouter": {f"/v1/models/{MODEL}/endpoints": {"data": {"endpoints": self.offers}}},
         }
         routes = {"/health": {}, "/v1/models": {"data": listed}, **own.get(self.kind, {})}
+        routes |= self.routes
         if path.endswith("tokenize") and not self.template:
             return web.json_response({"error": "Template error: template not found"}, status=422)
         if (self.kind, path) == ("transformers serve", "/load_model"):
@@ -149,7 +158,8 @@ class Fake:
             return error(422, "top_k must be positive")
         used = HIDDEN | {"samples": True} | {name: given[name] for name in NEUTRAL if name in given}
         self.used.append(used | {"top_k": max(0, used["top_k"])})
-        text = sentence(given.get("seed", self._random.random()) if used["samples"] else 0)
+        greedy = not used["samples"] or used["top_k"] == 1 or used["temperature"] == 0
+        text = sentence(0 if greedy else given.get("seed", self._random.random()))
         if path == "/generate":
             details = {"finish_reason": "eos_token", "generated_tokens": 10}
             return {"generated_text": text, "details": details}

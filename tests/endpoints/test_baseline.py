@@ -1,9 +1,13 @@
 """Where the baseline of a served model runs."""
 
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import load_pack
+from harness import Model, evaluate, load_pack
+from harness.collecting import store
+from harness.runs.folder import locked
 from tests.endpoints.fake import MODEL
 from tests.tiny import written_run
 
@@ -26,7 +30,7 @@ def test_a_served_baseline_is_sampled_once_and_then_found_by_name(serve, cli, ti
 
     assert (first["model"], first["baseline"]["models"]) == (MODEL, ["org/model"])
     assert first == again
-    assert "Reusing runs/tiny/model-" in caplog.text
+    assert "The baseline is the run in runs/tiny/model-" in caplog.text
     assert [path for path, _ in base.posts] == ["/generate"] * (4 + 24)
 
 
@@ -43,3 +47,36 @@ def test_a_name_that_several_stored_runs_share_is_never_guessed_at(serve, cli, t
     assert "reused from runs/tiny/bbb2-chat" in planned("--baseline-style", "chat")
     assert "reused from runs/tiny/aaa1-base" in planned("--baseline-revision", "aaa")
     assert "no finished run" in planned("--baseline-revision", "ccc")
+
+
+def test_the_second_of_two_evaluations_waits_for_their_baseline(
+    serve, tiny_pack, monkeypatch, caplog
+):
+    monkeypatch.setattr(store, "WAIT_SECONDS", 0.02)
+
+    def held_up(_):
+        deadline = time.monotonic() + 30
+        while "Waiting for" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    models, base = serve("vllm", models=("a", "b")), serve("ollama", reply=held_up)
+
+    def evaluated(name):
+        model, baseline = Model(model=name, endpoint=models.url), Model(endpoint=base.url)
+        return evaluate(model, pack=tiny_pack, baseline=baseline).baselines[0].run
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(evaluated, "ab")
+
+    assert (first, len(base.posts)) == (second, 4 + 24)
+    assert "Waiting for the process that is sampling runs/tiny/" in caplog.text
+
+
+def test_a_finished_baseline_is_not_waited_for(serve, tiny_pack):
+    base = Model(endpoint=serve("vllm").url)
+    folder = evaluate(base, pack=tiny_pack).reading.run.folder
+
+    with locked(folder):
+        scored = evaluate(Model(endpoint=serve().url), pack=tiny_pack, baseline=base)
+
+    assert scored.baselines[0].run.folder == folder

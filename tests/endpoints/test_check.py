@@ -4,15 +4,10 @@ import json
 
 import pytest
 
-from harness.collecting.models import Model
 from harness.core.errors import HarnessError
-from harness.jobs.evaluate import dry_run
 from harness.packs.pack import load_pack
-from harness.runs.run import load_run
 from harness.scoring.standing import off_protocol_reason
-from tests.endpoints.fake import completion, error, sentence
-
-PRICED = {"pricing": {"prompt": "0.001", "completion": "0.002"}}
+from tests.endpoints.fake import AFTER, BEFORE, completion, error, sentence
 
 
 def by_prompt(body):
@@ -65,7 +60,9 @@ def test_a_refused_setting_is_recorded_and_the_run_can_still_be_ranked(serve, sa
 
 
 def test_a_resume_on_other_terms_is_refused(serve, sample):
-    server = serve(reply=lambda _: error(401, "Expired") if len(server.posts) > 10 else None)
+    server = serve(
+        reply=lambda _: error(401, "Expired") if len(server.posts) > BEFORE + 6 else None
+    )
     with pytest.raises(HarnessError, match="Expired"):
         sample(server.url, concurrency=1)
     server.reply = refusing_top_p
@@ -119,37 +116,37 @@ def test_a_chain_of_thought_carries_its_turns_to_the_server(serve, sample):
 
     last = sample(server.url, cot=True, concurrency=1).answers[-1]
 
-    said = [message["content"] for message in server.bodies[-1]["messages"]]
+    turns = server.bodies[-AFTER - 72 : -AFTER]
+    said = [message["content"] for message in turns[-1]["messages"]]
     assert said[1:4] == [last.turns[0], "Make them bolder.", last.turns[1]]
-    assert [body["max_tokens"] for body in server.bodies[4:]] == [16] * 48 + [12] * 24
+    assert [body["max_tokens"] for body in turns] == [16, 16, 12] * 24
 
 
-def test_max_cost_is_never_passed_and_the_run_resumes(serve, sample, folder):
-    server = serve(listing=PRICED, latency=0.005)
+def test_a_server_that_ignores_the_length_limit_gives_a_marked_run(serve, sample):
+    def late(body):
+        text = f"{body['seed']} {'wind ' * 39}"
+        return completion(text, tokens=40) if len(server.posts) == 20 else None
 
-    with pytest.raises(HarnessError, match=r"--max-cost 0\.8"):
-        sample(server.url, max_cost=0.8)
+    server = serve("vllm", reply=late)
 
-    # 20 tokens in and 10 out cost $0.04.
-    assert 0.7 < len(server.posts) * 0.04 <= 0.8
-    assert len(load_run(folder).answers) == len(server.posts) - 4
-    assert sample(server.url, max_cost=0.8).finished
+    run = sample(server.url, concurrency=1)
 
-
-def test_max_cost_without_prices_asks_for_them(serve, sample):
-    server = serve()
-
-    with pytest.raises(HarnessError, match="--price"):
-        sample(server.url, max_cost=1)
-
-    assert sample(server.url, max_cost=1, price=(1, 2)).finished
+    assert max(len(answer.text.split()) for answer in run.answers) <= 12
+    assert run.record.deviations == (
+        "The server ignored the length limit, so its answers were cut to about that length.",
+    )
+    assert sample(server.url).record == run.record
 
 
-def test_a_dry_run_prices_the_job_and_generates_nothing(serve, tiny_pack):
-    server = serve(listing=PRICED)
+def test_a_server_with_a_lower_limit_of_its_own_gives_a_marked_run(serve, sample):
+    server = serve("vllm", reply=lambda body: completion(f"Try {body['seed']}", "length", 4))
 
-    planned = dry_run(Model(endpoint=server.url), pack=tiny_pack)
+    assert "cut answers off" in sample(server.url).record.deviations[0]
 
-    estimate = planned.estimate
-    assert (estimate["requests"], planned.most_tokens, server.posts) == (28, 24 * 12, [])
-    assert estimate["most_dollars"] == pytest.approx(estimate["prompt_tokens"] / 1000 + 0.576)
+
+def test_a_server_that_drops_top_k_silently_gives_a_marked_run(serve, sample):
+    server = serve(reply=lambda body: completion(sentence(body["seed"])))
+
+    assert sample(server.url).record.deviations == (
+        "The server could not be shown to have its top-k off, so rare words may be missing.",
+    )

@@ -13,7 +13,7 @@ from harness.endpoints.failures import retry_after
 from harness.packs.pack import load_pack
 from harness.runs.records import Origin
 from harness.runs.run import load_run
-from tests.endpoints.fake import FAULTS, MODEL, completion, error, sentence
+from tests.endpoints.fake import AFTER, BEFORE, FAULTS, MODEL, completion, error, sentence
 
 
 def test_a_run_ends_with_exactly_3200_answers_when_30_percent_of_requests_fail(
@@ -43,15 +43,15 @@ def test_a_run_ends_with_exactly_3200_answers_when_30_percent_of_requests_fail(
     ],
 )
 def test_what_cannot_succeed_stops_at_once_and_resumes(serve, sample, folder, failure, message):
-    server = serve(reply=lambda _: failure() if len(server.posts) > 14 else None)
+    server = serve(reply=lambda _: failure() if len(server.posts) > BEFORE + 10 else None)
 
     with pytest.raises(HarnessError, match=message):
         sample(server.url, concurrency=1)
 
-    assert (len(server.posts), len(load_run(folder).answers)) == (15, 10)
+    assert (len(server.posts), len(load_run(folder).answers)) == (BEFORE + 11, 10)
     server.reply = None
     assert len({answer.text for answer in sample(server.url).answers}) == 24
-    assert len(server.posts) == 15 + 4 + 14
+    assert len(server.posts) == BEFORE + 11 + (BEFORE - 3) + 14 + AFTER
 
 
 @pytest.mark.parametrize(
@@ -64,16 +64,16 @@ def test_what_cannot_succeed_stops_at_once_and_resumes(serve, sample, folder, fa
     ],
 )
 def test_retries_are_bounded_and_store_nothing(serve, sample, folder, broken):
-    server = serve(reply=lambda _: broken() if len(server.posts) > 4 else None)
+    server = serve(reply=lambda _: broken() if len(server.posts) > BEFORE else None)
 
     with pytest.raises(HarnessError, match="same command resumes"):
         sample(server.url, concurrency=1)
 
-    assert (len(server.posts), list(folder.iterdir())) == (4 + client.ATTEMPTS, [])
+    assert (len(server.posts), list(folder.iterdir())) == (BEFORE + client.ATTEMPTS, [])
 
 
 def test_empty_and_filtered_answers_are_kept_and_not_asked_again(serve, sample):
-    replies = {5: completion(""), 6: completion(None, "content_filter")}
+    replies = {BEFORE + 1: completion(""), BEFORE + 2: completion(None, "content_filter")}
     server = serve(reply=lambda _: replies.get(len(server.posts)))
 
     run = sample(server.url, concurrency=1)
@@ -82,7 +82,7 @@ def test_empty_and_filtered_answers_are_kept_and_not_asked_again(serve, sample):
         ("", "stop"),
         ("", "filtered"),
     ]
-    assert len(server.posts) == 4 + 24
+    assert len(server.posts) == BEFORE + 24 + AFTER
 
 
 def test_retry_after_is_waited_for(serve, sample, monkeypatch):

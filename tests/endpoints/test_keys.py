@@ -13,7 +13,7 @@ from harness.collecting.models import Model
 from harness.core.errors import HarnessError
 from harness.endpoints import client
 from harness.endpoints.address import find_address
-from tests.endpoints.fake import MODEL, error
+from tests.endpoints.fake import BEFORE, MODEL, error
 
 KEY = "sk-9fQ2x7LmT4vB8nZc1RwY"
 
@@ -96,7 +96,9 @@ def test_a_redirect_is_not_followed(serve, sample):
 
 @pytest.mark.parametrize("form", ["{}", "{}/v1?api_key=KEY", "{}/KEY/v1", "http://me:KEY@{}"])
 def test_no_key_reaches_a_file_or_a_message(serve, cli, tiny_pack, tmp_path, form):
-    server = serve(reply=lambda _: error(401, f"Bad {KEY}") if len(server.posts) > 10 else None)
+    server = serve(
+        reply=lambda _: error(401, f"Bad {KEY}") if len(server.posts) > BEFORE + 6 else None
+    )
     url = form.replace("KEY", KEY).format(server.url.removeprefix("http://" * ("@" in form)))
     command = ["eval", "--endpoint", url, "--pack", tiny_pack, "--concurrency", 1]
     command += ["--api-key-env", "MY_KEY"] if form == "{}" else []

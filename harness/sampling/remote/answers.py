@@ -2,13 +2,11 @@
 
 import re
 
+from harness.endpoints.caller import COUNTING_SLACK
+from harness.endpoints.dialect import Reply
+from harness.endpoints.prices import BYTES_A_TOKEN
 from harness.runs.records import Answer
 from harness.sampling.reasoning import without_reasoning
-from harness.sampling.remote.cost import CHARACTERS_A_TOKEN
-from harness.sampling.remote.dialects import Reply
-
-# Servers differ on whether they count the tokens that open and close a turn.
-_COUNTING_SLACK = 4
 
 
 def shows_reasoning(reply: Reply) -> bool:
@@ -20,14 +18,24 @@ def shows_reasoning(reply: Reply) -> bool:
 
 
 def ran_out_reasoning(reply: Reply, limit: int) -> bool:
-    short = (_answer_tokens(reply) or 0) < limit - _COUNTING_SLACK
-    return reply.finish == "length" and shows_reasoning(reply) and short
+    return shows_reasoning(reply) and was_cut_short(reply, limit)
+
+
+def was_cut_short(reply: Reply, limit: int) -> bool:
+    tokens = _answer_tokens(reply)
+    return reply.finish == "length" and tokens is not None and tokens < limit - COUNTING_SLACK
+
+
+def overran(reply: Reply, most_tokens: int) -> bool:
+    tokens = _answer_tokens(reply) or _evident_tokens(without_reasoning(reply.text), most_tokens)
+    return (tokens or 0) > most_tokens + COUNTING_SLACK
 
 
 def answer_from(reply: Reply, prompt_id: str, sample: int, limit: int) -> Answer:
     """The reply without its reasoning, and no longer than `limit` tokens."""
     text, tokens, finish = without_reasoning(reply.text), _answer_tokens(reply), reply.finish
-    if tokens and tokens > limit + _COUNTING_SLACK:
+    tokens = tokens or _evident_tokens(text, limit) or tokens
+    if tokens and tokens > limit + COUNTING_SLACK:
         # The tokenizer is out of reach, so the text is cut in proportion, between words.
         kept = text[: len(text) * limit // tokens + 1]
         text, tokens, finish = re.sub(r"(?<=\S)\s+\S{0,30}\Z", "", kept), limit, "length"
@@ -41,12 +49,18 @@ def answer_from(reply: Reply, prompt_id: str, sample: int, limit: int) -> Answer
     )
 
 
+def _evident_tokens(text: str, limit: int) -> int | None:
+    """A guess for a text that came with no count, but only if its words alone pass the limit."""
+    words = len(text.split())
+    return max(words, len(text) // BYTES_A_TOKEN) if words > limit + COUNTING_SLACK else None
+
+
 def _answer_tokens(reply: Reply) -> int | None:
     if not shows_reasoning(reply):
         return reply.tokens
     text = without_reasoning(reply.text)
     if not text or reply.tokens is None:
-        return len(text) // CHARACTERS_A_TOKEN
+        return len(text) // BYTES_A_TOKEN
     # A few providers leave reasoning out of the total.
     if reply.reasoning_tokens:
         rest = reply.tokens - reply.reasoning_tokens

@@ -1,28 +1,34 @@
 """A model behind an endpoint as a Source."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from harness.core.budget import Budget
 from harness.core.errors import HarnessError
 from harness.core.records import content_hash
 from harness.endpoints.address import Address, find_address
+from harness.endpoints.caller import Caller
 from harness.endpoints.client import Client, connect
+from harness.endpoints.fields import wished_fields
+from harness.endpoints.meter import Meter, metered
+from harness.endpoints.prices import rough_tokens
+from harness.endpoints.recognise import recognise
+from harness.endpoints.servers.server import Served
 from harness.runs.records import Origin, Sampling, Style
 from harness.sampling.protocol import PromptText, Request, Session
-from harness.sampling.remote.check import CHECK_REQUESTS, Check
-from harness.sampling.remote.cost import Meter, Prices, rough_tokens
-from harness.sampling.remote.recognise import Served, recognise
-from harness.sampling.remote.sampler import RemoteSampler
-from harness.sampling.remote.servers import OLLAMA
+from harness.sampling.remote.check import CHECK_REQUESTS, TOP_K_REQUESTS, Check
+from harness.sampling.remote.probes import PROBES, RemoteProber
+from harness.sampling.remote.sampler import REASONING_TOKENS, RemoteSampler
 from harness.sampling.remote.settings import EndpointSettings
-from harness.sampling.remote.terms import REASONING_TOKENS, first_terms
 from harness.sampling.style import StyleChoice, style_in_name
 
+log = logging.getLogger(__name__)
+
 _GUESS = StyleChoice("chat", "neither its name nor the server says that it is a base model")
-_LOOK_UPS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class RemoteSource:
     settings: EndpointSettings
     served: Served
     choice: StyleChoice
+    meter: Meter
 
     @property
     def origin(self) -> Origin:
@@ -45,7 +52,7 @@ class RemoteSource:
             style=self.choice.style,
             chat_template_hash=served.template_hash if self.choice.style == "chat" else None,
             dtype=served.dtype,
-            endpoint=self.address.public,
+            endpoint=self.address.distinct,
             provider=self.settings.provider,
         )
 
@@ -54,12 +61,17 @@ class RemoteSource:
         return self.choice.reason
 
     @property
-    def prices(self) -> Prices | None:
-        given = self.settings.price
-        return Prices(given[0] / 1e6, given[1] / 1e6) if given else self.served.prices
+    def budget(self) -> Budget:
+        return self.meter.budget
+
+    @property
+    def needs_probes(self) -> bool:
+        return not (self.served.has_digest or self.settings.same_model)
 
     @property
     def concurrency(self) -> int:
+        if self.served.server.joins_metric:
+            return 1
         return self.settings.concurrency or self.served.slots or self.served.server.concurrency
 
     def render(self, prompt: PromptText) -> str:
@@ -72,12 +84,14 @@ class RemoteSource:
         replies = sum(message.role == "assistant" for chat in chats for message in chat)
         tokens_in = sum(rough_tokens(request.prompt) for request in requests) + replies * turn
         tokens_out = sum(request.max_new_tokens for request in requests)
+        extra = CHECK_REQUESTS + (0 if self.served.server.top_k_is_off else TOP_K_REQUESTS)
+        extra += 0 if self.served.has_digest else 3 * PROBES
         found: dict[str, JsonValue] = {
-            "requests": len(requests) + CHECK_REQUESTS if requests else 0,
+            "requests": len(requests) + extra if requests else 0,
             "concurrency": self.concurrency,
             "prompt_tokens": tokens_in,
         }
-        if prices := self.prices:
+        if prices := self.meter.prices:
             found["most_dollars"] = round(prices.of(tokens_in, tokens_out, len(requests)), 4)
             if "reasoning" in (self.served.supported or ()) or self.settings.reasoning_tokens:
                 budget = len(requests) * (self.settings.reasoning_tokens or REASONING_TOKENS)
@@ -93,12 +107,21 @@ class RemoteSource:
         return connect(self.address, self.concurrency, self.served.server.headers)
 
     def session(self, client: Client, sampling: Sampling) -> Session:
-        style = self.choice.style
-        terms = first_terms(self.served, sampling, style, self.settings.provider)
-        meter = Meter(self.prices, self.settings.max_cost)
-        check = Check(RemoteSampler(client, meter, terms), style, self.settings)
-        sampler = client.run(check.run(sampling, style_is_guess=self.choice is _GUESS))
-        return Session(sampler, sampler.terms.sent(sampling), sampler.terms.deviations(sampling))
+        style, server = self.choice.style, self.served.server
+        if server.joins_metric:
+            log.warning(
+                "Sampling one answer at a time, as %s's batches disturb each other's randomness. "
+                "Other servers are faster.",
+                server.name,
+            )
+        wishes = sampling.model_dump(include={"temperature", "top_p"})
+        wishes |= {"seed": "one for each answer", **server.switches}
+        fields = wished_fields(self.served, wishes, chat=style == "chat")
+        sampler = RemoteSampler(Caller(client, self.meter, fields))
+        check = Check(sampler, sampling, style, self.settings)
+        client.run(check.run(style_is_guess=self.choice is _GUESS))
+        prober = None if self.served.has_digest else RemoteProber(sampler, server.gives_logprobs)
+        return Session(sampler, sampler.sent(sampling), sampler.marks, sampler.converse, prober)
 
 
 def as_sent(prompt: PromptText) -> str:
@@ -109,30 +132,32 @@ def as_sent(prompt: PromptText) -> str:
 
 
 def endpoint_source(
-    settings: EndpointSettings, model: str | None, style: Style | None, revision: str | None
+    settings: EndpointSettings,
+    model: str | None,
+    style: Style | None,
+    revision: str | None,
+    budget: Budget | None = None,
 ) -> RemoteSource:
     """Asks the server about itself, which is free."""
-    address = find_address(settings.endpoint or "", settings.api_key_env)
-    with connect(address, _LOOK_UPS_AT_ONCE) as client:
-        served = client.run(recognise(client, model, settings))
+    address = find_address(settings.endpoint or "", settings.api_key_env, settings.api_key_header)
+    address, served = recognise(address, model, settings.provider, check=settings.check)
     if revision and not (served.revision or "").startswith(revision):
         raise HarnessError(
             f"{address.public} serves {served.revision or 'an unnamed revision'}, and can't be "
             f"asked for {revision}. Leave out --revision."
         )
-    source = RemoteSource(address, settings, served, _choose_style(served, style))
-    if settings.max_cost and not (source.prices or served.server.self_hosted):
-        raise HarnessError(
-            f"{address.public} publishes no price for {served.model}, so --max-cost can't count. "
-            "Give the dollars for a million tokens in and out, such as --price 0.15 0.60."
-        )
-    return source
+    meter = metered(
+        address,
+        served,
+        settings.price,
+        budget or Budget(),
+        "--price IN OUT (for a baseline, --baseline-price)",
+    )
+    return RemoteSource(address, settings, served, _choose_style(served, style), meter)
 
 
 def _choose_style(served: Served, asked: Style | None) -> StyleChoice:
-    named = style_in_name(served.model)
-    if served.server is OLLAMA and "text" in served.model.partition(":")[2].split("-"):
-        named = named or "base"
+    named = style_in_name(served.model) or ("base" if served.named_as_base else None)
     if served.has_template is False and (asked or named) == "chat":
         raise HarnessError(
             f"{served.model} has no chat template on this server. Give it one there, "

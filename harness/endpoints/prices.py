@@ -1,0 +1,44 @@
+"""What requests cost."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from harness.core.messages import PromptText
+
+BYTES_A_TOKEN = 4
+_TOKENS_ROUND_A_MESSAGE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """In dollars."""
+
+    token_in: float
+    token_out: float
+    request: float = 0.0
+
+    def of(self, tokens_in: int, tokens_out: int, requests: int = 1) -> float:
+        return tokens_in * self.token_in + tokens_out * self.token_out + requests * self.request
+
+
+def listed_prices(*listed: Any, tokens: float = 1) -> Prices | None:
+    """From a server's figures for so many tokens. One whose price depends on the model lists -1."""
+    try:
+        figures = [float(figure) / tokens for figure in listed]
+    except (TypeError, ValueError):
+        return None
+    return Prices(*figures) if all(0 <= figure < math.inf for figure in figures) else None
+
+
+def dearest(offers: Iterable[Prices | None]) -> Prices | None:
+    """What bounds the cost when any of these may answer."""
+    known = [astuple(prices) for prices in offers if prices]
+    return Prices(*map(max, zip(*known, strict=True))) if known else None
+
+
+def rough_tokens(prompt: PromptText) -> int:
+    texts = [prompt] if isinstance(prompt, str) else [message.content for message in prompt]
+    sizes = (len(text.encode(errors="replace")) for text in texts)
+    return sum(math.ceil(size / BYTES_A_TOKEN) + _TOKENS_ROUND_A_MESSAGE for size in sizes)
