@@ -65,6 +65,8 @@ ENTRYPOINT ["harness", "leaderboard", "--host", "0.0.0.0"]
 FROM runtime AS harness
 COPY --from=harness-packages /opt/venv /opt/venv
 COPY --from=package /package /opt/venv
+# On CUDA, torch would build some kernels with a C compiler, which the image lacks.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 VOLUME ["/cache", "/work/runs"]
 # An unhandled SIGTERM does nothing to a container's first process.
 STOPSIGNAL SIGINT

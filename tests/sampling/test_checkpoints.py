@@ -284,7 +284,7 @@ def test_a_multimodal_model_and_an_adapter_on_it_are_sampled_as_text_models(kind
     )
 
     assert sample(Path("base")) == untrained != trained == sample(TUNED)
-    assert fast == (kind != "qwen3_5")
+    assert fast
 
 
 def test_an_adapter_in_an_older_multimodal_layout_loads():

@@ -15,49 +15,13 @@ from harness.runs.records import Sampling
 from harness.sampling.local import decode as decode_module
 from harness.sampling.local.decode import decode
 from harness.sampling.local.hardware import choose_device
-from harness.sampling.local.native_cache import NativeCacheEngine
 from harness.sampling.local.nucleus import draw_tokens
 from harness.sampling.local.sampler import choose_engine
-from harness.sampling.local.shared_prefix import SharedPrefixEngine
-from harness.sampling.local.wave_cache import WaveCache
-from harness.sampling.protocol import Request
+from harness.sampling.local.wave_cache import Scoring, WaveCache
+from tests.sampling.architectures import ARCHITECTURES, PROMPTS, requests
 from tests.tiny import make_model
 
 DEVICE = choose_device(None)
-UNGROUPED = {"num_key_value_heads": "unset", "head_dim": "unset"}
-GEMMA = {
-    "layer_types": ["sliding_attention", "full_attention"],
-    "query_pre_attn_scalar": 4,
-    "tie_word_embeddings": False,
-}
-MAMBA = {"mamba_n_heads": 4, "mamba_d_head": 16, "mamba_d_state": 8, "mamba_chunk_size": 4}
-ARCHITECTURES = {
-    "llama": ("llama", {}, SharedPrefixEngine),
-    "gpt2": ("gpt2", UNGROUPED, SharedPrefixEngine),
-    "qwen2": ("qwen2", {}, SharedPrefixEngine),
-    "qwen3": ("qwen3", {}, SharedPrefixEngine),
-    "olmo2": ("olmo2", {}, SharedPrefixEngine),
-    "gemma, text inside the window": ("gemma3_text", GEMMA, SharedPrefixEngine),
-    "gemma, text past the window": (
-        "gemma3_text",
-        GEMMA | {"sliding_window": 5},
-        NativeCacheEngine,
-    ),
-    "mixture of experts": ("mixtral", {"num_local_experts": 4}, SharedPrefixEngine),
-    "attention sinks": ("gpt_oss", {"num_local_experts": 4}, NativeCacheEngine),
-    "hybrid state space": ("bamba", MAMBA | {"attn_layer_indices": [1]}, NativeCacheEngine),
-    "pure state space": ("mamba", {"state_size": 4}, NativeCacheEngine),
-    "alibi": ("bloom", UNGROUPED, NativeCacheEngine),
-}
-PROMPTS = [(0, 50, 60), (0, 70, 80), (0, 90, 91, 92, 93, 94, 95, 96)]
-
-
-def requests(prompts, samples, tokens):
-    return [
-        (Request(str(number), sample, "", 1000 * number + sample, tokens), prompt)
-        for number, prompt in enumerate(prompts)
-        for sample in range(samples)
-    ]
 
 
 def plain_logits(model, tokens):
@@ -119,6 +83,8 @@ def test_every_draw_is_from_the_logits_of_a_plain_forward_pass(name, monkeypatch
         "gemma, text past the window",
         "mixture of experts",
         "hybrid state space",
+        "linear attention",
+        "attention sinks",
     ],
 )
 @torch.inference_mode()
@@ -172,7 +138,7 @@ def test_tokens_tied_at_the_boundary_are_all_kept():
     assert set(drawn) == set(range(10))
 
 
-@pytest.mark.parametrize("name", ["llama", "hybrid state space"])
+@pytest.mark.parametrize("name", ["llama", "linear attention", "alibi"])
 @torch.inference_mode()
 def test_batch_size_and_order_do_not_change_the_answers(name):
     model_type, settings, _ = ARCHITECTURES[name]
@@ -193,8 +159,8 @@ def test_16_bit_attention_keeps_the_fractions_of_large_scores():
     query[..., 0], key[..., 0] = 32, 32
     cache = WaveCache([8], rows=1)
 
-    cache.read_prompts(query[:, :, :8], key[:, :, :8], value[:, :, :8], 1.0, None)
-    ours = cache.attend(0, query[:, :, 8:], key[:, :, 8:], value[:, :, 8:], 1.0, None)
+    cache.read_prompts(query[:, :, :8], key[:, :, :8], value[:, :, :8], Scoring(1.0))
+    ours = cache.attend(0, query[:, :, 8:], key[:, :, 8:], value[:, :, 8:], Scoring(1.0))
 
     exact = (query.float() @ key.float().mT).softmax(-1) @ value.float()
     torch.testing.assert_close(ours.flatten().float(), exact[0, 0, 8], atol=0.02, rtol=0.02)

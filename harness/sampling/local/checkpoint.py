@@ -78,7 +78,7 @@ class Checkpoint:
     def settings(self, name: str) -> dict[str, Any]:
         """What one of its JSON files holds, or nothing if it has no such file."""
         path = self.file(name)
-        return dict(json.loads(path.read_bytes())) if path else {}
+        return {**json.loads(path.read_bytes())} if path else {}
 
     def fetched_files(self) -> list[Path]:
         """What loading reads. A hub model's weights are downloaded, in safetensors form alone."""

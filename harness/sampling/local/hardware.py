@@ -10,6 +10,7 @@ from harness.core.errors import HarnessError
 # Beyond these, more rows take memory and hardly speed up the matrix products.
 _MOST_CPU_ROWS = 200
 _MOST_ACCELERATOR_ROWS = 4096
+_WITHOUT_KEYS = ("linear_attention", "conv", "moe", "mlp")
 
 
 def choose_device(asked: str | None) -> str:
@@ -44,17 +45,23 @@ def free_bytes(device: torch.device) -> int:
     return int(psutil.virtual_memory().available)
 
 
-def fitting_batch_size(model: Any, prompt_tokens: float, new_tokens: int) -> int:
-    """How many answers fit at once, if each stores this many prompt and new tokens."""
+def fitting_batch_size(
+    model: Any, prompt_tokens: float, new_tokens: int, recurrent_bytes: int = 0
+) -> int:
+    """How many answers fit at once, if each stores these tokens and recurrent states."""
     config = model.config.get_text_config()
     hidden = model.get_input_embeddings().weight.shape[1]
     heads = getattr(config, "num_attention_heads", None) or 1
     width = getattr(config, "head_dim", None) or hidden // heads
     stored_heads = getattr(config, "num_key_value_heads", None) or heads
-    cache = config.num_hidden_layers * stored_heads * width * (prompt_tokens + new_tokens)
+    kinds = getattr(config, "layer_types", None) or ()
+    attending = config.num_hidden_layers - sum(kind in _WITHOUT_KEYS for kind in kinds)
+    cache = attending * stored_heads * width * (prompt_tokens + new_tokens)
     reading_prompt = prompt_tokens * (16 * hidden + 3 * heads * prompt_tokens)
     # Keys are stored in float32, and values in the model's dtype.
     row_bytes = 4 * (cache + reading_prompt + config.vocab_size) + model.dtype.itemsize * cache
+    # When a wave joins, the stragglers' states and the prompts' are held beside the new room.
+    row_bytes += 1.5 * recurrent_bytes
     devices = {parameter.device for parameter in model.parameters()}
     free = min(map(free_bytes, devices)) * len(devices)
     # A GPU that runs out raises an error that we recover from; a CPU's process is just killed.

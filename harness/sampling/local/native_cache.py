@@ -11,6 +11,13 @@ from torch import Tensor
 from harness.sampling.local.decode import Tokens
 
 
+def cache_argument(model: Any) -> str:
+    """The name under which the model takes its cache, or "" if it takes none."""
+    accepted = inspect.signature(model.forward).parameters
+    names = ("cache", "past_key_values", "cache_params")
+    return next((name for name in names if name in accepted), "")
+
+
 @dataclass(slots=True)
 class NativeState:
     history: Tensor
@@ -18,21 +25,14 @@ class NativeState:
 
 
 class NativeCacheEngine:
-    """Needs no padding, which recurrent layers would read as text."""
+    """Its rows have one length, so it needs no padding and no mask."""
 
     mixes_lengths = False
 
     def __init__(self, model: Any) -> None:
         self._model = model
         self._accepted = inspect.signature(model.forward).parameters
-        self._cache_name = next(
-            (
-                name
-                for name in ("cache", "past_key_values", "cache_params")
-                if name in self._accepted
-            ),
-            "",
-        )
+        self._cache_name = cache_argument(model)
 
     def start(self, prompts: Sequence[Tokens], rows: int) -> tuple[NativeState, Tensor]:
         state = NativeState(torch.tensor(prompts, device=self._model.device))
@@ -43,7 +43,9 @@ class NativeCacheEngine:
             index = torch.tensor(parents, device=self._model.device)
             state.history = state.history[index]
             if state.cache is not None:
-                state.cache.reorder_cache(index)
+                # A model's own kind of cache may hold more than its inherited reordering knows.
+                own = "batch_select_indices" in vars(type(state.cache))
+                (state.cache.batch_select_indices if own else state.cache.reorder_cache)(index)
 
     def step(self, states: Sequence[NativeState], tokens: Sequence[int]) -> Tensor:
         (state,) = states

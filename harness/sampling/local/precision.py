@@ -49,7 +49,8 @@ def dtype_of(recorded: str | None) -> str | None:
 
 def quantisation_settings(config: Any) -> dict[str, Any]:
     parts = (config, config.get_text_config())
-    found = next(filter(None, (getattr(part, "quantization_config", None) for part in parts)), {})
+    stated = (getattr(part, "quantization_config", None) for part in parts)
+    found: Any = next(filter(None, stated), {})
     return dict(found.to_dict() if hasattr(found, "to_dict") else found)
 
 

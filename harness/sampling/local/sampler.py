@@ -14,6 +14,7 @@ from harness.sampling.local.hardware import fitting_batch_size, is_out_of_memory
 from harness.sampling.local.native_cache import NativeCacheEngine
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
 from harness.sampling.local.text import TextCodec
+from harness.sampling.local.wave_cache import slots_for
 from harness.sampling.protocol import Request
 
 log = logging.getLogger(__name__)
@@ -82,11 +83,12 @@ class LocalSampler:
 
     def _fitting_batch_size(self, engine: Engine[Any], work: list[tuple[Request, Tokens]]) -> int:
         prompts = [prompt for _, prompt in work]
-        stored = set(prompts) if isinstance(engine, SharedPrefixEngine) else prompts
+        new_tokens = max(request.max_new_tokens for request, _ in work)
+        if not isinstance(engine, SharedPrefixEngine):
+            return fitting_batch_size(self._model, sum(map(len, prompts)) / len(work), new_tokens)
+        shared = sum(map(len, set(prompts))) / len(work)
         return fitting_batch_size(
-            self._model,
-            prompt_tokens=sum(map(len, stored)) / len(work),
-            new_tokens=max(request.max_new_tokens for request, _ in work),
+            self._model, shared, slots_for(new_tokens), engine.recurrent_bytes
         )
 
 
