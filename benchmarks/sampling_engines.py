@@ -3,6 +3,8 @@
 import os
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,9 +23,10 @@ from harness.collecting.plan import Plan
 from harness.core.locations import cache_folder
 from harness.core.prepack import prepacked
 from harness.runs.records import Sampling
-from harness.runs.run import short_name
+from harness.runs.run import ANSWERS_FILE, load_run, short_name
 
 SETTINGS = Sampling()
+SEED = 2027
 Draw = Callable[[], int]
 """Samples the whole workload and gives its useful tokens: an answer's own, up to its stop token."""
 
@@ -34,11 +37,13 @@ class Workload:
     prompts: int
     samples: int
     threads: int
+    pack: str = "climate"
+    device: str = "cpu"
 
     @cached_property
     def _planned(self) -> tuple[Any, Plan]:
-        choices = Choices(prompts=self.prompts, samples=self.samples, seed=2027)
-        return planned(Model(model=self.model, device="cpu", dtype="float32"), choices)
+        choices = Choices(prompts=self.prompts, samples=self.samples, seed=SEED)
+        return planned(Model(model=self.model, device=self.device), choices, self.pack)
 
     @property
     def source(self) -> Any:
@@ -66,7 +71,33 @@ class Workload:
 
 
 @contextmanager
-def harness(work: Workload) -> Iterator[Draw]:
+def command_line(work: Workload) -> Iterator[Draw]:
+    """`harness eval` with its defaults, from its first line of progress to its last answer."""
+    options = {name: getattr(work, name) for name in ("model", "pack", "prompts", "samples")}
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "run")
+        options |= {"device": work.device, "seed": SEED, "out": out}
+        words = [f"--{name}={value}" for name, value in options.items()]
+        command = [sys.executable, "-m", "harness", "eval", *words]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
+
+            def draw() -> int:
+                answers, wanted = out / ANSWERS_FILE, work.prompts * work.samples
+                while not answers.exists() or answers.read_bytes().count(b"\n") < wanted:
+                    if job.poll():
+                        raise RuntimeError(job.stderr.read().decode())
+                    time.sleep(0.05)
+                return sum(answer.tokens for answer in load_run(out).answers)
+
+            try:
+                next((line for line in job.stderr if line.startswith(b"Sampling")), None)
+                yield draw
+            finally:
+                job.kill()
+
+
+@contextmanager
+def python_api(work: Workload) -> Iterator[Draw]:
     with work.source.open(SETTINGS) as session:
         yield lambda: sum(answer.tokens for answer in session.sampler.sample(work.requests))
 
@@ -90,7 +121,9 @@ def generate(work: Workload, batched: bool) -> Iterator[Draw]:
         return sum(
             work.useful(row[len(prompt) :].tolist())
             for prompt in work.tokens * (1 if batched else work.samples)
-            for row in model.generate(torch.tensor([prompt]), generation_config=config)
+            for row in model.generate(
+                torch.tensor([prompt], device=model.device), generation_config=config
+            )
         )
 
     yield draw
@@ -102,6 +135,8 @@ def generate_batch(work: Workload, rows: int) -> Iterator[Draw]:
     batching = transformers.ContinuousBatchingConfig(
         page_size=16, num_blocks=12 * rows, max_batch_tokens=256, max_requests_per_batch=rows
     )
+    if work.device != "cpu":
+        batching = transformers.ContinuousBatchingConfig()  # It sizes itself to a GPU's memory.
     prompts = [prompt for prompt in work.tokens for _ in range(work.samples)]
 
     def draw() -> int:
