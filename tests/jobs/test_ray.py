@@ -116,3 +116,14 @@ def test_a_cluster_that_lacks_the_gpus_says_so(cluster):
         harness.on_ray("local", gpus=64),
     ):
         pass
+
+
+def test_another_machine_is_sent_the_whole_package(monkeypatch):
+    from harness.sampling.ray import connection
+
+    given = {}
+    monkeypatch.setattr(connection.ray, "init", lambda address, **options: given.update(options))
+
+    connection._join("auto")
+
+    assert given["runtime_env"]["py_modules"] == harness.__path__

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from importlib.resources import files
 from typing import TypeVar
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
 
-import harness.core.errors
 from harness.core.errors import HarnessError
 
 Item = TypeVar("Item")
@@ -87,7 +86,7 @@ def _start_local() -> None:
 def _join(address: str) -> None:
     _check_reachable(address)
     # Workers run this very code, whichever release they have installed.
-    code = {"py_modules": [str(Path(harness.core.errors.__file__).parent)], "excludes": ["bundled"]}
+    code = {"py_modules": [str(files("harness"))], "excludes": ["bundled"]}
     ray.init(address, runtime_env=code, log_to_driver=False, logging_level="error")
 
 
