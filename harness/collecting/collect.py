@@ -16,6 +16,7 @@ from harness.collecting.sameness import (
     needs_probes,
     stale_run_error,
 )
+from harness.collecting.token_progress import token_progress
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
 from harness.runs.folder import (
@@ -27,7 +28,7 @@ from harness.runs.folder import (
 )
 from harness.runs.records import Answer, AnswerKey, RunRecord
 from harness.runs.run import Run, is_run, load_record, load_run, short_name
-from harness.sampling.protocol import Conversation, Sampler, Session, Source
+from harness.sampling.protocol import Conversation, CountsTokens, Sampler, Session, Source
 
 # So many conversations are finished before more are started.
 _CONVERSATIONS_AT_ONCE = 256
@@ -90,6 +91,9 @@ def _sample(
         probes = session.prober.take([plan.request((id_, 0)) for id_ in plan.prompts])
     task, total = f"Sampling {short_name(plan.setup.model)}", len(plan.keys)
     done, marks = total - len(conversations), 0
+    if isinstance(session.sampler, CountsTokens):
+        session.sampler.watcher = token_progress(progress, f"{task} (tokens)", plan, conversations)
+        progress = silent
     progress(task, done, total)
     turns = (
         session.converse(conversations)

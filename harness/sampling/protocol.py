@@ -59,6 +59,17 @@ class Sampler(Protocol):
         ...
 
 
+TokenWatcher = Callable[[int, int], None]
+"""Takes how many more tokens were written, and how many more an early ending left unused."""
+
+
+@runtime_checkable
+class CountsTokens(Protocol):
+    """A Sampler that can tell how far its unfinished answers are."""
+
+    watcher: TokenWatcher
+
+
 class ProbeReply(Record):
     text: str
     logprobs: tuple[tuple[str, float], ...] = ()

@@ -6,8 +6,10 @@ import shutil
 import pytest
 import torch
 
-from harness import HarnessError, Model, dry_run, in_memory
+from harness import Choices, HarnessError, Model, dry_run, in_memory, load_pack
+from harness.collecting.collect import collect
 from harness.collecting.models import find_source
+from harness.collecting.plan import make_plan
 from harness.sampling.local import hardware
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
 from harness.sampling.local.text import TextCodec
@@ -176,6 +178,21 @@ def test_out_of_memory_halves_the_batch_and_changes_no_answer(tiny_model, monkey
 
     assert sample(tiny_model, count=40) == expected
     assert [record.args for record in caplog.records if "memory" in record.msg] == [(20,), (10,)]
+
+
+@pytest.mark.parametrize("cot", [False, True])
+def test_progress_counts_tokens_before_any_answer_ends(tiny_chat_model, tiny_pack, tmp_path, cot):
+    source, seen = find_source(str(tiny_chat_model)), []
+    plan = make_plan(source.origin, load_pack(tiny_pack), Choices(cot=cot))
+
+    run = collect(source, plan, tmp_path, lambda task, *counts: seen.append(counts))
+
+    allowed = 24 * (12 + 2 * 16 * cot)
+    assert seen[:2] == [(0, allowed), (24, allowed)]
+    assert [done for done, _ in seen] == sorted(done for done, _ in seen)
+    assert all(done <= total <= allowed for done, total in seen)
+    assert seen[-1][0] == seen[-1][1]
+    assert cot or seen[-1][0] == sum(answer.tokens for answer in run.answers)
 
 
 def test_batch_size_follows_free_memory(monkeypatch):

@@ -1,7 +1,7 @@
 """The decode loop. Answers that agree so far share one row, so nothing is computed twice."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
@@ -66,6 +66,7 @@ def decode(
     sampling: Sampling,
     stop_tokens: Set[int],
     batch_size: int,
+    on_draw: Callable[[int], None] = lambda tokens: None,
 ) -> Iterator[PartialAnswer]:
     """Yield each answer as it ends, with at most `batch_size` in flight."""
     waiting = deque(sorted(requests, key=lambda pair: (len(pair[1]), pair[1])))
@@ -83,6 +84,7 @@ def decode(
         rows = [row for wave in moving for row in wave.rows]
         drawn = draw_tokens(logits, [[draft.stream for draft in row] for row in rows], sampling)
         del logits
+        on_draw(len(drawn))
         for draft, token in zip((draft for row in rows for draft in row), drawn, strict=True):
             draft.tokens.append(token)
         for wave in moving:

@@ -15,7 +15,7 @@ from harness.sampling.local.native_cache import NativeCacheEngine
 from harness.sampling.local.shared_prefix import SharedPrefixEngine
 from harness.sampling.local.text import TextCodec
 from harness.sampling.local.wave_cache import slots_for
-from harness.sampling.protocol import Request
+from harness.sampling.protocol import Request, TokenWatcher
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,8 @@ class LocalSampler:
         self._codec = codec
         self._sampling = sampling
         self._batch_size = batch_size
+        self._unfinished_tokens = 0
+        self.watcher: TokenWatcher = lambda written, unused: None
 
     @torch.inference_mode()
     def sample(self, requests: Sequence[Request]) -> Iterator[Answer]:
@@ -47,8 +49,11 @@ class LocalSampler:
         answered = False
         while pending:
             batch_size = min(batch_size, len(pending))
+            work, self._unfinished_tokens = [*pending.values()], 0
             try:
-                for draft in decode(engine, [*pending.values()], self._sampling, stops, batch_size):
+                for draft in decode(engine, work, self._sampling, stops, batch_size, self._count):
+                    self._unfinished_tokens -= len(draft.tokens)
+                    self.watcher(0, draft.request.max_new_tokens - len(draft.tokens))
                     answer = self._codec.answer(draft.request, draft.tokens)
                     del pending[answer.key]
                     answered |= bool(answer.text) or answer.finish == "stop"
@@ -68,10 +73,15 @@ class LocalSampler:
                         "--dtype bfloat16, or serve the model elsewhere and pass --endpoint."
                     ) from error
                 # Unfinished answers start again from their seeds, so they come out the same.
+                self._count(-self._unfinished_tokens)
                 batch_size = self._batch_size = batch_size // 2
                 log.warning("Out of memory; going on with %d answers at a time.", batch_size)
             if pending:
                 gc.collect()
+
+    def _count(self, tokens: int) -> None:
+        self._unfinished_tokens += tokens
+        self.watcher(tokens, 0)
 
     def _check_known(self, token: int) -> None:
         if token >= self._model.config.get_text_config().vocab_size:
