@@ -8,9 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr, gammaln
+from scipy.special import entr
 
 from harness.analysis.arrays import Bools, Floats, Ints
+from harness.analysis.dealing import hypergeometric
 from harness.analysis.intervals import (
     UNDEFINED,
     Interval,
@@ -93,15 +94,8 @@ def _totals(mentioned: Bools, prompt: Ints) -> Ints:
 
 def _expected_entropy(counts: Ints, size: int) -> float:
     """The mean entropy of all subsets of `size` mentions: each topic's share is hypergeometric."""
-    total, counts, drawn = counts.sum(), counts[counts > 0, None], np.arange(1, size + 1)
-    ways = _log_choose(counts, drawn) + _log_choose(total - counts, size - drawn)
-    chance = np.exp(ways - _log_choose(total, np.asarray(size)))
-    return float((chance @ entr(drawn / size)).sum())
-
-
-def _log_choose(n: Ints, k: Ints) -> Floats:
-    """Minus infinity where k exceeds n, because of the gamma function's poles."""
-    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
+    chance = hypergeometric(counts[counts > 0], int(counts.sum()), size)
+    return float((chance @ entr(np.arange(size + 1) / size)).sum())
 
 
 def _prompt_overlap(mentioned: Bools) -> tuple[float, float]:

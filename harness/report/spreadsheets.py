@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import cache
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import Shift
@@ -14,13 +15,15 @@ Cell = str | float | int | bool | None
 Row = dict[str, Cell]
 
 
-def csv_text(rows: Sequence[Row]) -> str:
+def csv_text(rows: Iterable[Row]) -> str:
     """What is undefined is left empty. All text is quoted, so a semicolon starts no new cell."""
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    if rows:
-        file.write(",".join(rows[0]) + "\n")
-        writer.writerows(map(_inert, row.values()) for row in rows)
+    inert = cache(lambda text: guarded(printable(text)))  # A few names fill most cells.
+    for row in rows:
+        if not file.tell():
+            file.write(",".join(row) + "\n")
+        writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row.values()])
     return file.getvalue()
 
 
@@ -62,7 +65,3 @@ def spread_rows(name: str, reading: Reading, prompt_ids: tuple[str, ...]) -> lis
         {"model": name, "prompt": prompt_id, "spread": spread.value}
         for prompt_id, spread in zip(prompt_ids, reading.spreads(prompt_ids), strict=True)
     ]
-
-
-def _inert(cell: Cell) -> Cell:
-    return guarded(printable(cell)) if isinstance(cell, str) else cell

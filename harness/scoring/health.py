@@ -47,7 +47,7 @@ def measure_health(reading: Reading) -> Health:
         near_duplicate=reading.near_duplicates / max(len(usable), 1),
         off_taxonomy=off_taxonomy_share(reading),
         topics_per_answer=_mean(reading.mentioned.sum(axis=1).tolist()),
-        words=_mean(len(answer.text.split()) for answer, _ in usable),
+        words=_mean(reading.words),
     )
 
 

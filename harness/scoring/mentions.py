@@ -92,6 +92,11 @@ class Reading:
         return np.array([index[read.prompt_id] for _, read in self.usable], np.int64)
 
     @cached_property
+    def words(self) -> list[int]:
+        """How many each answer has."""
+        return [len(answer.text.split()) for answer, _ in self.usable]
+
+    @cached_property
     def mentioned(self) -> NDArray[np.bool_]:
         """Answers by topics: whether the answer names the topic."""
         named = [{each.topic for each in read.mentions} for _, read in self.usable]

@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import nsmallest
 from statistics import fmean
 
 from harness.analysis.shifts import Inference, Shifts, baseline_shifts, no_shifts, paired_shifts
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.runs.run import Run
-from harness.scoring.measures import mean_variety, measure, measure_kept, pooled_spread
+from harness.scoring.measures import Measures, mean_variety, measure, measure_kept, pooled_spread
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.scores import SCORING_VERSION, Baseline, Scores
@@ -56,13 +57,23 @@ def score_reading(
     *,
     paired: bool = False,
     inference: Inference = "fast",
+    measures: Measures | None = None,
 ) -> Scored:
-    """The sums, which need no model. `paired` says that the one baseline is the user's choice."""
+    """The sums, which need no model. `paired` says that the one baseline is the user's choice.
+
+    `measures` are the reading's own, where they are known already.
+    """
     run, prompts = reading.run, reading.prompt_ids
     shifts = _shifts(reading, baselines, paired, inference)
-    measures = measure(reading, pack)
+    measures = measures or measure(reading, pack)
     marks = (*measures.marks, *(_pairing_marks(reading, baselines[0]) if paired else ()))
-    words = [len(a.text.split()) for b in baselines for a, _ in b.usable if a.prompt_id in prompts]
+    asked = set(prompts)
+    words = [
+        count
+        for other in baselines
+        for count, (answer, _) in zip(other.words, other.usable, strict=True)
+        if answer.prompt_id in asked
+    ]
     scores = Scores(
         model=run.public_model,
         pack=pack.name,
@@ -92,11 +103,16 @@ def score_reading(
 
 def commonest_keywords(readings: Sequence[Reading]) -> dict[str, tuple[str, ...]]:
     """For each topic, what it stands for in these runs."""
-    said: Counter[tuple[str, str]] = sum((each.keyword_counts for each in readings), Counter())
+    said: Counter[tuple[str, str]] = Counter()
+    for reading in readings:
+        said.update(reading.keyword_counts)
     found = defaultdict(list)
-    for topic, keyword in sorted(said, key=lambda pair: (-said[pair], pair)):
-        found[topic].append(keyword)
-    return {topic: tuple(found[topic][:_KEYWORDS_A_TOPIC]) for topic in readings[0].topics}
+    for (topic, keyword), times in said.items():
+        found[topic].append((-times, keyword))
+    return {
+        topic: tuple(keyword for _, keyword in nsmallest(_KEYWORDS_A_TOPIC, found[topic]))
+        for topic in readings[0].topics
+    }
 
 
 def _shifts(
