@@ -47,6 +47,12 @@ class TopicCounts:
         by_prompt = self.mentions[answered] / self.samples[answered, None]
         return np.asarray(by_prompt.sum(axis=0) / max(len(by_prompt), 1))
 
+    @property
+    def effective_samples(self) -> float:
+        """A mean of win rates is as precise as this many answers spread evenly over the prompts."""
+        samples = self.samples[self.samples > 0]
+        return float(len(samples) ** 2 / (1 / samples).sum())
+
     def only(self, topics: Sequence[str]) -> "TopicCounts":
         return _select(self, self.prompts, tuple(topics))
 

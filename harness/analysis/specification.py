@@ -84,8 +84,7 @@ def specify(models: Sequence[TopicCounts], groups: Ints, design: ModelTerms) -> 
     predictors -= predictors.mean(axis=0)
     if design == "paper":
         return _by_prompt(models, predictors, family)
-    # A mean of win rates is as precise as this many answers spread evenly over the prompts.
-    samples = np.array([len(c.samples) ** 2 / (1 / c.samples).sum() for c in models])
+    samples = np.array([counts.effective_samples for counts in models])
     mentions = np.stack([counts.rates for counts in models], axis=1) * samples
     terms = () if design == "paired" else _between_models(family)
     return Specification(mentions, samples, predictors, terms)

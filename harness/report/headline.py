@@ -44,7 +44,7 @@ def moved_sentences(
     drift = findings.drift(level)
     if not drift:
         return f"{_went(shifts, by_chance)}.", f"{_took_over(shifts, by_chance)}."
-    cause = _common_cause(shifts, drift, words)
+    cause = common_cause(shifts, drift, words)
     groups = findings.movers(shifts, level)
     against = next((group.shifts for group in groups if group.down == (drift > 0)), ())
     if drift > 0:
@@ -62,7 +62,8 @@ def moved_sentences(
     return f"{cause}, {link} {rose}.", f"{_went(shifts, by_chance)}."
 
 
-def _common_cause(shifts: Sequence[Shift], drift: int, words: Words | None) -> str:
+def common_cause(shifts: Sequence[Shift], drift: int, words: Words | None) -> str:
+    """Why topics rose together, if `drift` is 1, or fell together, if it is -1."""
     moved = "rose" if drift > 0 else "fell"
     if words and all(words) and (words[0] / words[1]) ** drift > _OTHER_LENGTH:
         ours, theirs = contrast(*words, wording.count, wording.amount)

@@ -5,7 +5,9 @@ import pytest
 
 from harness.core.errors import HarnessError
 from harness.jobs.compare import compare
-from tests.report.made_up import USUAL, make_pack, make_run
+from harness.report.files import write_results
+from harness.runs.run import load_run
+from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 
 @pytest.fixture
@@ -35,11 +37,70 @@ def test_series_shows_retention_and_the_topic_that_came_back(pack):
     assert not Path("tuned/report.html").exists()
 
 
-def test_without_the_base_a_topic_comes_back_only_if_the_reference_had_lost_it(pack):
+def test_the_packs_base_models_are_never_taken_for_the_reference(pack):
     (mended,) = compare(["tuned", "mended"], pack=pack).comparison.runs
 
     assert mended.name == "tuned, system prompt"
-    assert came_back(mended) == [("nuclear", 0.2, "tuned", 0, 0.16)]
+    assert (came_back(mended), set(mended.risen)) == ([], {"nuclear", "taxes"})
+
+
+def test_a_topic_that_rose_again_but_is_still_suppressed_has_not_come_back(pack, tmp_path):
+    for name, rate in (("gone", 0), ("half", 0.2)):
+        make_run(tmp_path / name, pack, name, USUAL | {"solar": rate})
+
+    assert came_back(compare(["base", "gone", "half"], pack=pack).comparison.runs[-1]) == []
+
+
+def test_a_series_leads_with_what_was_lost_and_where(pack, cli, tmp_path):
+    make_run(tmp_path / "early", pack, "org/early", USUAL | {"dykes": 0.02})
+    words = ["compare", "base", "early", "tuned", "--pack", pack.folder]
+
+    printed, found = " ".join(cli(*words).stdout.split()), json.loads(cli(*words, "--json").stdout)
+
+    assert (
+        "2 topics were lost, starting with “dykes” in early (from 20% of answers to 2.0%) and "
+        "“nuclear” in tuned (from 20% to 0%). 1 topic rose: “solar” in tuned (from 50% of"
+    ) in printed
+    assert found["first_lost"] == dict.fromkeys(pack.topics) | {
+        "dykes": "early",
+        "nuclear": "tuned",
+    }
+
+
+def test_one_weak_fall_among_many_comparisons_is_no_loss(pack, tmp_path):
+    make_run(tmp_path / "dip", pack, "dip", USUAL | {"nuclear": 0.1})
+    make_run(tmp_path / "same", pack, "same")
+
+    comparison = compare(["base", "dip", "same"], pack=pack).comparison
+
+    assert [shift.topic for shift in comparison.runs[0].scores.shifts if shift.credible] == [
+        "nuclear"
+    ]
+    assert set(comparison.first_lost.values()) == {None}
+    assert came_back(comparison.runs[1]) == []
+
+
+def test_a_run_whose_answers_all_failed_loses_no_topic_and_is_named(pack, cli, tmp_path):
+    make_run(tmp_path / "empty", pack, "empty", {}, wording=lambda _: "")
+
+    printed = " ".join(
+        cli("compare", "base", "base", "empty", "--pack", pack.folder).stdout.split()
+    )
+
+    assert printed.startswith("100% of the answers are empty.")
+    assert "No topic was lost in any run." in printed
+
+
+def test_stored_scores_change_no_figure_and_are_not_used_once_stale(pack):
+    fresh = compare(["base", "tuned"], pack=pack).comparison
+    write_results(scored(load_run(Path("tuned")), pack))
+    assert compare(["base", "tuned"], pack=pack).comparison == fresh
+
+    path = Path("tuned/scores.json")
+    stored = json.loads(path.read_text())
+    for stale in ({"scoring_version": 1}, {"pack_hash": "0"}, {"answers_hash": "0"}):
+        path.write_text(json.dumps(stored | stale | {"on_topic": 0.123}))
+        assert compare(["base", "tuned"], pack=pack).comparison == fresh
 
 
 def test_all_runs_are_measured_on_the_prompts_of_the_smallest(pack, tmp_path):

@@ -13,16 +13,14 @@ from harness.studies.views.study_page import study_page
 
 
 def comparison_files(compared: Compared) -> dict[str, str]:
-    comparison = compared.comparison
-    names = [run.name for run in (comparison.reference, *comparison.runs)]
-    readings = {name: each.reading for name, each in zip(names, compared.scored, strict=True)}
+    comparison, evidence = compared.comparison, compared.evidence
     shifts = [
         row
         for run in comparison.runs
-        for row in shift_rows(run.scores.shifts, model=run.name, baseline=names[0])
+        for row in shift_rows(run.scores.shifts, model=run.name, baseline=comparison.reference.name)
     ]
-    rates = [row for n, r in readings.items() for row in count_rows(replace(r.counts, model=n))]
-    spreads = [row for n, r in readings.items() for row in spread_rows(n, r, comparison.prompts)]
+    rates = (row for n, e in evidence.items() for row in count_rows(replace(e.counts, model=n)))
+    spreads = [row for each in evidence.values() for row in each.spreads]
     return {
         SHIFTS_FILE: csv_text(shifts),
         RATES_FILE: csv_text(rates),

@@ -9,33 +9,42 @@ from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import one_line
 from harness.studies.comparison import Compared
 from harness.studies.study import Studied
-from harness.studies.views import comparison, study
+from harness.studies.views import comparison, series, study
 
 _FEW_ROWS = 3
 _MOST_ROWS = 5
+_MOST_RUNS = 12
 
 
 def comparison_summary(compared: Compared) -> RenderableType:
     result = compared.comparison
     last = result.runs[-1]
-    parts: list[RenderableType] = [
-        prose(comparison.headline(result), "bold"),
-        prose(comparison.scope(result)),
-        Text(),
-        grid(comparison.overview_table(result)),
-        Text(),
-    ]
+    keywords = brief(comparison.keywords(result))
+    if result.is_series:
+        parts = [
+            series.turns_table(result, turns, keywords, _MOST_ROWS if turns.down else _FEW_ROWS)
+            for turns in series.turns(result)
+        ]
+    else:
+        parts = [
+            tables.movers_table(group, _FEW_ROWS, keywords, "Last run", "First")
+            for group in findings.first_each_way(
+                findings.movers(last.scores.shifts, last.scores.level)
+            )
+        ]
+    shown = [parts, [comparison.overview_table(comparison.evenly(result, _MOST_RUNS))]]
     if last.came_back:
         title = f"Came back in {last.name}"
-        parts += [grid(comparison.recoveries_table(title, last.came_back[:_MOST_ROWS])), Text()]
-    if groups := findings.movers(last.scores.shifts, last.scores.level):
-        moved = [
-            tables.movers_table(group, _FEW_ROWS, brief(last.scores.keywords), "Last run", "First")
-            for group in findings.first_each_way(groups)
-        ]
-        parts += [grid(*moved), Text()]
-    parts += [prose(caution, "yellow") for caution in comparison.cautions(result)]
-    return Group(*parts, prose(NOT_CORRECTNESS, "dim"), report_line(compared.folder))
+        shown.append([comparison.recoveries_table(title, last.came_back[:_MOST_ROWS])])
+    return Group(
+        prose(" ".join(comparison.headline(result)), "bold"),
+        prose(comparison.scope(result)),
+        Text(),
+        *(Group(grid(*group), Text()) for group in shown if group),
+        *(prose(caution, "yellow") for caution in comparison.cautions(result)),
+        prose(NOT_CORRECTNESS, "dim"),
+        report_line(compared.folder),
+    )
 
 
 def study_summary(studied: Studied) -> RenderableType:
