@@ -16,6 +16,7 @@ from harness.cli.leaderboard import leaderboard
 from harness.cli.pack import pack
 from harness.cli.study import study
 from harness.cli.submit import submit
+from harness.cli.sweep import sweep
 from harness.cli.texts import label, prompts, score
 from harness.cli.verify import verify
 from harness.core.errors import HarnessError, printable, system_message, was_interrupted
@@ -70,5 +71,17 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (evaluate, score, compare, study, prompts, label, submit, verify, leaderboard, pack):
+for command in (
+    evaluate,
+    score,
+    compare,
+    sweep,
+    study,
+    prompts,
+    label,
+    submit,
+    verify,
+    leaderboard,
+    pack,
+):
     main.add_command(command)

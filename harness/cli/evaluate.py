@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli import options, remote_options, serve_options
+from harness.cli import local_options, options, remote_options, serve_options
 from harness.cli.gate import enforce, gate_options, take_requirements
 from harness.cli.output import print_draft, print_json, print_overall, print_scored, progress_bars
 from harness.cli.ray_options import placed, ray_options
@@ -28,20 +28,13 @@ if TYPE_CHECKING:
 )
 @options.baseline
 @options.base
-@click.option("--style", type=options.STYLES, help="How the model is asked.  [default: detected]")
+@local_options.style
 @options.draws
 @click.option("--cot", is_flag=True, help="Have the model brainstorm for two turns first.")
 @click.option("--system-prompt", help="Try a system prompt. The run is unranked.")
 @click.option("--temperature", type=float, help="Try another temperature. The run is unranked.")
 @click.option("--top-p", type=float, help="Try another top-p. The run is unranked.")
-@click.option("--device", help="cuda, cuda:N, mps or cpu.  [default: the best here]")
-@click.option(
-    "--dtype",
-    type=click.Choice(["float32", "bfloat16", "float16"]),
-    help="[default: the checkpoint's own on a GPU, float32 on a CPU]",
-)
-@click.option("--batch-size", type=options.POSITIVE, help="Answers at once.  [default: what fits]")
-@click.option("--trust-remote-code", is_flag=True, help="Run the code that comes with the model.")
+@local_options.hardware
 @remote_options.endpoint
 @serve_options.serve
 @remote_options.baseline_endpoint

@@ -10,6 +10,7 @@ _RESUMES = "Every finished answer is kept, and the same command goes on from the
 AFTER_CTRL_C = {
     "eval": _RESUMES,
     "study": _RESUMES,
+    "sweep": _RESUMES,
     "score": "No result is half written. Finished answers and a judge's replies are kept.",
     "compare": "No report is half written.",
     "prompts": "What was printed is incomplete.",

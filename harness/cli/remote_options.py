@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli import options
+from harness.cli import local_options, options
 
 if TYPE_CHECKING:
     from harness.collecting.models import Model
@@ -91,8 +91,7 @@ baseline_endpoint = options.together(
     ),
     _key("--baseline-api-key-env", "that server's"),
     _price("--baseline-price", "of the baseline's "),
-    click.option("--baseline-revision", help="As --revision, for the baseline model."),
-    click.option("--baseline-style", type=options.STYLES, help="As --style, for it."),
+    local_options.of_baseline,
     whole_job,
 )
 instrument = options.together(

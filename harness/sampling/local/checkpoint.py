@@ -146,6 +146,10 @@ def find_checkpoint(model: str, revision: str | None = None, *, whole: bool = Fa
     return Checkpoint(name, commit, fingerprint, base, both and base is not plain)
 
 
+def holds_model(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _CONFIGS)
+
+
 def spare_weights_remedy(checkpoint: Checkpoint) -> str:
     where = f"Download it with `hf download {checkpoint.name} --local-dir`. "
     return (
@@ -169,11 +173,12 @@ def _full_name(model: str) -> str:
 
 def _no_model(model: str) -> HarnessError:
     folder = user_path(model)
-    inside = [path.parent for path in folder.glob("*/*config.json") if path.name in _CONFIGS]
+    inside = filter(holds_model, folder.glob("*"))
     # Shorter names first puts checkpoint-900 before checkpoint-1000.
     last = max(inside, key=lambda path: (len(path.name), path.name), default=None)
     remedy = (
-        f"Name one of the checkpoints inside it, such as {last}."
+        f"Name one of the checkpoints inside it, such as {last}, or follow them all with "
+        f"`harness sweep {model}`."
         if last
         else "Name a model in transformers format, such as a folder written by save_pretrained. "
         "For GGUF, serve the file and pass --endpoint."

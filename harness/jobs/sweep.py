@@ -1,0 +1,176 @@
+"""Every checkpoint of a training run, in order, against one reference."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.collecting.checkpoints import Saved, saved_checkpoints, stated_base
+from harness.collecting.models import Model, find_source
+from harness.collecting.plan import PROTOCOL, Choices, check_readable, make_plan
+from harness.collecting.ray import current_cluster
+from harness.collecting.store import Unsampled, find_baseline, finish_run, finished_run
+from harness.core.errors import HarnessError
+from harness.core.files import user_path
+from harness.core.progress import Progress, silent
+from harness.core.randomness import own_randomness
+from harness.core.records import content_hash
+from harness.packs.pack import Pack
+from harness.report.labels import run_labels
+from harness.runs.folder import DEFAULT_ROOT
+from harness.runs.run import Run, is_run, short_name
+from harness.scoring.reader import Reader
+from harness.studies.common import results_folder, shared_prompts
+from harness.studies.comparison import Compared
+from harness.studies.gate import Requirements
+from harness.studies.members import Member, remember, remembered
+from harness.studies.series import Series, comparable_pack
+
+log = logging.getLogger(__name__)
+
+
+@own_randomness()
+def sweep(
+    checkpoints: str | Path | Model,
+    *,
+    revisions: Sequence[str] = (),
+    pack: str | Path | Pack = "climate",
+    baseline: str | Path | Model | None = None,
+    choices: Choices = PROTOCOL,
+    fail_under: float | None = None,
+    max_lost: int | None = None,
+    keep: Sequence[str] = (),
+    out: str | Path | None = None,
+    progress: Progress = silent,
+) -> Compared:
+    """Sample the checkpoints in a trainer's folder, or a hub model's revisions, and compare them.
+
+    The reference is `baseline`, or else their stated base, or else the first of them. The same
+    call again samples only what is missing, such as new checkpoints.
+    """
+    required = Requirements(fail_under=fail_under, max_lost=max_lost, keep=keep)
+    pack = comparable_pack(pack, required)
+    check_readable(pack)
+    model = checkpoints if isinstance(checkpoints, Model) else Model(model=str(checkpoints))
+    if any(isinstance(each, Model) and each.remote for each in (model, baseline)):
+        raise HarnessError(
+            "A sweep loads its models itself. Evaluate each model that is on a server, and then "
+            "name its run folder as the baseline, or compare the runs."
+        )
+    saved = saved_checkpoints(model, revisions)
+    folder = user_path(out) if out else _default_folder(model, revisions, pack, choices, baseline)
+    with results_folder(folder):
+        # The first checkpoint shows most mistakes in the settings, before anything is sampled.
+        first = _planned(saved[0].model, pack, choices)
+        if baseline is None:
+            base = _stated(model, saved[0], pack, choices)
+        else:
+            base = _named(baseline, model, first, pack, choices)
+        if base is None and len(saved) < 2:
+            raise _alone(saved[0].name)
+        base_run = finish_run(base, progress) if base else None
+        members = _with_deleted(_sampled(saved, first, pack, choices, progress), folder)
+        remember(folder, members)
+        reference, others = _sides(base_run, members, is_start=baseline is None)
+        prompts = shared_prompts([each.run for each in (reference, *others)])
+        series = Series(reference, Reader(pack, progress), prompts, folder, required)
+        for member in others:
+            series.add(member)
+        return series.report()
+
+
+def _default_folder(
+    model: Model, revisions: Sequence[str], pack: Pack, choices: Choices, baseline: object
+) -> Path:
+    place = user_path(model.model)
+    name = str(place.resolve()) if place.is_dir() else model.model
+    against = (baseline.model, baseline.revision) if isinstance(baseline, Model) else str(baseline)
+    key = content_hash([name, list(revisions), pack.name, choices.model_dump(), against])[:8]
+    return DEFAULT_ROOT / "sweeps" / f"{short_name(name)}-{key}"
+
+
+def _planned(model: Model, pack: Pack, choices: Choices) -> Run | Unsampled:
+    source = find_source(model)
+    plan = make_plan(source.origin, pack, choices)
+    return finished_run(plan.setup, pack) or Unsampled(source, plan)
+
+
+def _stated(model: Model, first: Saved, pack: Pack, choices: Choices) -> Run | Unsampled | None:
+    base = stated_base(model, first)
+    try:
+        return _planned(base, pack, choices) if base else None
+    except HarnessError as error:
+        raise HarnessError(
+            f"The checkpoints' stated base can't be their reference. {error} Or name the "
+            "reference with --baseline, which may be the first checkpoint."
+        ) from error
+
+
+def _named(
+    baseline: str | Path | Model, of: Model, first: Run | Unsampled, pack: Pack, choices: Choices
+) -> Run | Unsampled:
+    """A model is asked just as the checkpoints are, so that only the training sets them apart."""
+    model = baseline if isinstance(baseline, Model) else of.beside(str(baseline))
+    if not is_run(user_path(model.model)):
+        return _planned(model, pack, choices)
+    origin = first.record.origin if isinstance(first, Run) else first.source.origin
+    return find_baseline(model, pack, make_plan(origin, pack, choices).setup)
+
+
+def _sampled(
+    saved: Sequence[Saved], first: Run | Unsampled, pack: Pack, choices: Choices, progress: Progress
+) -> list[Member]:
+    def finish(each: Saved) -> list[Member]:
+        try:
+            planned = first if each is saved[0] else _planned(each.model, pack, choices)
+            run = finish_run(planned, lambda _, *count: progress(f"Sampling {each.name}", *count))
+        except (HarnessError, OSError):
+            if each.model.revision or Path(each.model.model).exists():
+                raise
+            log.warning("Left out %s, which was deleted during the sweep.", each.name)
+            return []
+        return [Member(each.name, run, each.step)]
+
+    cluster = current_cluster.get()
+    return [one for found in (cluster.each if cluster else map)(finish, saved) for one in found]
+
+
+def _with_deleted(members: list[Member], folder: Path) -> list[Member]:
+    """A trainer deletes old checkpoints, but their answers stay in the sweep.
+
+    Only those before an unchanged checkpoint are sure to be of the same training.
+    """
+    earlier = remembered(folder)
+    present = {each.step: each for each in members if each.step is not None}
+    unchanged = [
+        step
+        for step in present.keys() & earlier.keys()
+        if present[step].run.answers_hash == earlier[step].run.answers_hash
+    ]
+    if not unchanged:
+        return members
+    deleted = {step: each for step, each in earlier.items() if step < max(unchanged)}
+    return [each for _, each in sorted((deleted | present).items())]
+
+
+def _sides(
+    base: Run | None, members: list[Member], *, is_start: bool
+) -> tuple[Member, list[Member]]:
+    """The reference and the rest. `is_start` says that the training began from `base`."""
+    if not members:
+        raise HarnessError("Every checkpoint was deleted during the sweep. Run it again.")
+    own = [m for m in members if not base or m.run.folder.resolve() == base.folder.resolve()]
+    if base and not own:
+        [name] = run_labels([base])
+        taken = name in [each.name for each in members]
+        step = 0 if is_start and members[0].step else None
+        return Member(name + ", reference" * taken, base, step), members
+    if len(members) < 2:
+        raise _alone(own[0].name)
+    return own[0], [each for each in members if each is not own[0]]
+
+
+def _alone(name: str) -> HarnessError:
+    return HarnessError(
+        f"{name} is the only checkpoint, so there is nothing to compare it with. Name the model "
+        "that it was trained from with --baseline."
+    )
