@@ -28,7 +28,7 @@ QUICK_TESTS := tests/test_layers.py tests/test_private_parts.py tests/docs/test_
 test-quick: lint
 	$(PYTEST) $(QUICK_TESTS)
 
-test-slow: .venv/.all
+test-slow: .venv/.slow
 	$(BIN)/pytest -m slow
 
 # The runs that the shipped packs still lack. See pending/README.md.
@@ -50,3 +50,7 @@ $(BIN)/python:
 .venv/.all: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable ".[all]"
 	touch $@ .venv/.core
+
+.venv/.slow: .venv/.all
+	$(PIP) --editable ".[slow-tests]"
+	touch $@
