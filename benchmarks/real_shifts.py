@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.analysis.arrays import Ints
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import Shifts, baseline_shifts, paired_shifts
 from harness.packs.pack import load_pack
@@ -20,20 +21,22 @@ from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 
 
-def halves(reading: Reading, rng: np.random.Generator) -> list[TopicCounts]:
-    """Each prompt's answers, dealt at random into two piles."""
+def dealt(reading: Reading, piles: int, rng: np.random.Generator) -> list[list[Ints]]:
+    """Each prompt's usable answers, dealt at random. A pile holds its rows for each prompt."""
     shuffled = [
         rng.permutation(np.flatnonzero(reading.prompt == prompt))
         for prompt in range(len(reading.prompt_ids))
     ]
-    return [
-        replace(
-            reading.counts,
-            mentions=np.array([reading.mentioned[rows[pile::2]].sum(axis=0) for rows in shuffled]),
-            samples=np.array([len(rows[pile::2]) for rows in shuffled]),
-        )
-        for pile in (0, 1)
-    ]
+    return [[rows[pile::piles] for rows in shuffled] for pile in range(piles)]
+
+
+def counts_of(reading: Reading, pile: list[Ints]) -> TopicCounts:
+    mentions = np.array([reading.mentioned[rows].sum(axis=0) for rows in pile])
+    return replace(reading.counts, mentions=mentions, samples=np.array(list(map(len, pile))))
+
+
+def halves(reading: Reading, rng: np.random.Generator) -> list[TopicCounts]:
+    return [counts_of(reading, pile) for pile in dealt(reading, 2, rng)]
 
 
 def flagged(found: Shifts) -> list[str]:
