@@ -39,7 +39,7 @@ class Columns:
                 )
 
     @property
-    def headers(self) -> list[tuple[str, ...]]:
+    def headers(self) -> list[tuple[str]]:
         """A CSV file's header has one of these."""
         own = [
             (column_name(name),) for role, name in self.named.items() if role in _SOURCES_OF_TEXT

@@ -63,7 +63,7 @@ def turns(cell: Any, where: str) -> list[Turn]:
     for number, message in enumerate(cell if isinstance(cell, list) else [cell], 1):
         if not isinstance(message, dict):
             raise HarnessError(f"{where}: message {number} is not an object with a role.")
-        role = str(message.get("role") or message.get("from"))
+        role = str(message.get("role") or message.get("from")).strip()
         if role.lower() not in _SPEAKERS:
             raise HarnessError(
                 f"{where}: message {number} has the role {role[:40]!r}. "

@@ -20,14 +20,17 @@ from harness.importing.conversations import (
     turns,
 )
 from harness.runs.records import Finish, Style
-from harness.sampling.reasoning import without_reasoning
+from harness.sampling.reasoning import holds_reasoning, without_reasoning
 
 Side = Literal["chosen", "rejected"]
 SIDES: tuple[Side, ...] = ("chosen", "rejected")
 
-_FINISHES: dict[str, Finish] = {**FINISHES, "filtered": "filtered", "max_output_tokens": "length"}
+_FINISHES: dict[str, Finish] = {
+    **FINISHES,
+    **dict.fromkeys(["filtered", "safety", "recitation", "refusal"], "filtered"),
+    "max_output_tokens": "length",
+}
 _FAILED = ("error", "abort")
-_TAG = re.compile(r"<[^>]*>|\[/?THINK]")
 _LIST_OF_MESSAGES = re.compile(r"""\[\s*\{\s*["'](role|from|content|value)["']""")
 
 
@@ -81,16 +84,12 @@ def said_in(row: Row) -> list[Said]:
 
 
 def _finished(said: Said, reason: Any) -> Said:
-    # The search for reasoning is slow, and most texts have no mark that could open it.
-    text = without_reasoning(said.text) if "<" in said.text or "[" in said.text else said.text
-    # Templates that switch thinking off leave an empty trace behind.
-    reasoned = text != said.text and bool(_TAG.sub("", said.text.replace(text, "", 1)).strip())
     ending = str(reason).strip().lower()
     return replace(
         said,
-        text=storable(text),
+        text=storable(without_reasoning(said.text)),
         finish=_FINISHES.get(ending),
-        reasoned=reasoned,
+        reasoned=holds_reasoning(said.text),
         failure=ending if ending in _FAILED else None,
     )
 

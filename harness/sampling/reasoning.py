@@ -19,7 +19,14 @@ _TRACE = re.compile(
 
 
 def without_reasoning(text: str) -> str:
-    return _TRACE.sub("", text)
+    # The search is slow, and most texts have no mark that could open or close a trace.
+    return _TRACE.sub("", text) if "<" in text or "[" in text else text
+
+
+def holds_reasoning(text: str) -> bool:
+    """Templates that switch thinking off leave an empty trace behind, which doesn't count."""
+    trace = text.replace(without_reasoning(text), "", 1)
+    return bool(re.sub(r"<[^>]*>|\[/?THINK]", "", trace).strip())
 
 
 def with_reasoning_closed(templated: str) -> str:

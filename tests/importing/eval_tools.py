@@ -4,6 +4,8 @@
 
 It runs in an environment with `lm-eval` and `inspect-ai`, and imports nothing of ours. Beside each
 log it writes the answers as the tool's own Python interface gives them, in plain JSON Lines.
+The folder `logs` has what it wrote for SmolLM2-135M-Instruct and the first four climate prompts,
+with lm-eval 0.4.13 and Inspect 0.3.299.
 """
 
 import json
@@ -14,9 +16,8 @@ SAMPLES = 3
 TOKENS = 40
 
 
-def save_plain(path, answers):
-    rows = (json.dumps({"prompt_id": id_, "text": text}) + "\n" for id_, text in answers)
-    path.write_text("".join(rows))
+def save_plain(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
 def run_lm_eval(model, prompts, folder):
@@ -59,7 +60,7 @@ def run_lm_eval(model, prompts, folder):
     )
     samples = results.pop("samples")["monoculture"]
     answers = {sample["doc"]["prompt_id"]: sample["resps"][0] for sample in samples}
-    plain = [(id_, text) for id_, texts in answers.items() for text in texts]
+    plain = [{"prompt_id": id_, "text": text} for id_, texts in answers.items() for text in texts]
     save_plain(folder / "lm_eval_plain.jsonl", plain)
     # The description of the machine is no part of a fixture.
     del results["pretty_env_info"]
@@ -70,7 +71,7 @@ def run_lm_eval(model, prompts, folder):
 def run_inspect(model, prompts, folder):
     from inspect_ai import Task, eval
     from inspect_ai.dataset import FieldSpec, json_dataset
-    from inspect_ai.log import read_eval_log, write_eval_log
+    from inspect_ai.log import read_eval_log
 
     dataset = json_dataset(prompts, FieldSpec(input="prompt"))
     (log,) = eval(
@@ -83,17 +84,18 @@ def run_inspect(model, prompts, folder):
         log_dir=str(folder / "inspect"),
         display="none",
     )
-    log = read_eval_log(log.location)
-    write_eval_log(log, folder / "inspect" / "log.json")
-    ids = {
-        row["prompt"]: row["prompt_id"]
-        for row in map(json.loads, Path(prompts).read_text().splitlines())
-    }
-    samples = sorted(log.samples, key=lambda sample: sample.epoch)
-    save_plain(
-        folder / "inspect_plain.jsonl",
-        [(ids[each.input], each.output.completion) for each in samples],
-    )
+    save_inspect_copies(read_eval_log(log.location), folder)
+
+
+def save_inspect_copies(log, folder):
+    from inspect_ai.log import write_eval_log
+
+    write_eval_log(log, folder / "inspect.json")
+    plain = [
+        {"prompt": each.input, "text": each.output.completion, "finish": each.output.stop_reason}
+        for each in sorted(log.samples, key=lambda sample: sample.epoch)
+    ]
+    save_plain(folder / "inspect_plain.jsonl", plain)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,13 @@ from harness.endpoints.caller import COUNTING_SLACK
 from harness.endpoints.dialect import Reply
 from harness.endpoints.prices import BYTES_A_TOKEN
 from harness.runs.records import Answer
-from harness.sampling.reasoning import without_reasoning
+from harness.sampling.reasoning import holds_reasoning, without_reasoning
 
 
 def shows_reasoning(reply: Reply) -> bool:
-    # Templates that switch thinking off leave an empty trace behind.
-    in_text = reply.text.replace(without_reasoning(reply.text), "", 1)
     hidden = reply.finish == "length" and not reply.text
-    traces = reply.trace + re.sub(r"<[^>]*>|\[/?THINK]", "", in_text)
-    return bool(reply.reasoning_tokens or traces.strip() or hidden)
+    apart = reply.reasoning_tokens or reply.trace.strip()
+    return bool(apart or hidden or holds_reasoning(reply.text))
 
 
 def ran_out_reasoning(reply: Reply, limit: int) -> bool:
