@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from harness.jobs.study import study_counts as study_counts
     from harness.jobs.submit import submit as submit
     from harness.jobs.sweep import sweep as sweep
+    from harness.jobs.trace import trace as trace
     from harness.jobs.verify import verify as verify
     from harness.packs.pack import load_pack as load_pack
     from harness.studies.consent import Consent as Consent
@@ -66,6 +67,7 @@ _MODULES = {
     "study_counts": "jobs.study",
     "submit": "jobs.submit",
     "sweep": "jobs.sweep",
+    "trace": "jobs.trace",
     "verify": "jobs.verify",
 }
 __all__ = list(_MODULES)

@@ -19,7 +19,7 @@ LAYERS = [
     {"report"},
     {"entries"},
     {"studies"},
-    {"authoring", "board"},
+    {"authoring", "board", "tracing"},
     {"jobs"},
     {"cli"},
     {"__init__", "__main__"},

@@ -18,6 +18,7 @@ from harness.cli.study import study
 from harness.cli.submit import submit
 from harness.cli.sweep import sweep
 from harness.cli.texts import label, prompts, score
+from harness.cli.trace import trace
 from harness.cli.verify import verify
 from harness.core.errors import HarnessError, printable, system_message, was_interrupted
 
@@ -76,6 +77,7 @@ for command in (
     score,
     compare,
     sweep,
+    trace,
     study,
     prompts,
     label,

@@ -13,6 +13,7 @@ AFTER_CTRL_C = {
     "sweep": _RESUMES,
     "score": "No result is half written. Finished answers and a judge's replies are kept.",
     "compare": "No report is half written.",
+    "trace": "No report is half written.",
     "prompts": "What was printed is incomplete.",
     "label": "What was printed is incomplete. A judge's replies are kept.",
     "submit": "No entry is half written. The same command writes the rest.",

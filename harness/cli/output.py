@@ -45,18 +45,19 @@ def progress_bars() -> Iterator[Progress]:
         now = time.monotonic()
         if task not in started:
             display.start()
-            started[task] = display.add_task(printable(task), left=""), now, done
+            started[task] = display.add_task(printable(task), total=None, left=""), now, done
         bar, start, resumed_at = started[task]
         # Answers end in bursts, so only the mean rate since the start predicts the rest.
         left = ""
         if resumed_at < done < total:
             seconds = (now - start) * (total - done) / (done - resumed_at)
             left = f"{timedelta(seconds=round(seconds))} left"
-        display.update(bar, completed=done, total=total, left=left)
+        display.update(bar, completed=done, total=total or None, left=left)
         due = task not in logged or now - logged[task] > _SECONDS_BETWEEN_LOG_LINES
         if display.disable and due:
             logged[task] = now
-            click.echo(f"{printable(task)}: {done}/{total} {left}".rstrip(), err=True)
+            count = f"{done}/{total}" if total or not done else done
+            click.echo(f"{printable(task)}: {count} {left}".rstrip(), err=True)
 
     try:
         yield report

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 Progress = Callable[[str, int, int], None]
-"""Takes what is being done, how many items are finished, and how many there are."""
+"""Takes what is being done, how many items are finished, and the total, or 0 if it is unknown."""
 
 
 def silent(task: str, done: int, total: int) -> None:

@@ -9,13 +9,13 @@ from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import content_hash
+from harness.jobs.results import ComparisonResult
 from harness.packs.pack import Pack
 from harness.report.labels import run_labels
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, load_run, short_name
 from harness.scoring.reader import Reader
 from harness.studies.common import results_folder, shared_prompts
-from harness.studies.comparison import Compared
 from harness.studies.gate import Requirements
 from harness.studies.members import Member
 from harness.studies.series import Series, comparable_pack
@@ -32,7 +32,7 @@ def compare(
     out: str | Path | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
-) -> Compared:
+) -> ComparisonResult:
     """Compare run folders on the prompts that they share, and write a report. They are only read.
 
     With `fail_under`, `max_lost` or `keep`, each run but the first is gated: see
@@ -58,7 +58,7 @@ def compare(
         series = Series(reference, Reader(pack, progress), prompts, folder, required, inference)
         for member in others:
             series.add(member)
-        return series.report()
+        return ComparisonResult.of(series.report())
 
 
 def _default_folder(runs: Sequence[Run]) -> Path:

@@ -29,6 +29,7 @@ from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import Record, content_hash
 from harness.instrument.remote import check_instrument, estimate_instrument
+from harness.jobs.results import OverallResult, RunResult
 from harness.packs.pack import ALL_PACKS, Pack, load_pack, shipped_packs
 from harness.report.blocks import REPORT_FILE
 from harness.report.files import write_results
@@ -41,7 +42,7 @@ from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
 from harness.scoring.score import Scored, score_run
 from harness.studies.common import results_folder, write_report
-from harness.studies.overall import OVERALL_FILE, Overall, ScoredOverall
+from harness.studies.overall import OVERALL_FILE, Overall
 from harness.studies.views.overall import overall_page
 
 
@@ -85,14 +86,14 @@ def evaluate(
     out: str | Path | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
-) -> Scored:
+) -> RunResult:
     """Evaluate a model on a pack. The same call again resumes, or just rewrites the report.
 
     `base` names the model that it was trained from, where its own files don't.
     """
     with one_cap(model):
         job = _prepare(model, _scoring(pack, baseline), baseline, choices, out)
-        return _evaluated([job], base, inference, progress)[0]
+        return RunResult.of(_evaluated([job], base, inference, progress)[0])
 
 
 @own_randomness()
@@ -106,7 +107,7 @@ def evaluate_all(
     out: str | Path | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
-) -> ScoredOverall:
+) -> OverallResult:
     """Evaluate a model on these packs, or on every shipped one, and write one report of them all.
 
     `out` gets a run folder for each pack, and such a folder can be the `baseline`.
@@ -122,7 +123,7 @@ def evaluate_all(
         scored = tuple(_evaluated(jobs, base, inference, progress))
         if not out:  # It is named after the runs, whose folders are settled only now.
             lock.enter_context(results_folder(folder := _overall_folder(scored, jobs)))
-        result = ScoredOverall(Overall.of([each.scores for each in scored]), scored, folder)
+        result = OverallResult(Overall.of([each.scores for each in scored]), scored, folder)
         page = render_page(overall_page(result))
         write_report(folder, OVERALL_FILE, result.overall, {REPORT_FILE: page})
     return result

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.core import budget
 from harness.core.errors import HarnessError
@@ -15,6 +16,11 @@ from harness.importing.sources import Data
 from harness.importing.texts import read_texts
 from harness.packs.pack import Pack, load_pack
 from harness.scoring.failures import Failure, failure_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_SHOWN = 3
 
 
 class LabelledKeyword(Record):
@@ -29,6 +35,30 @@ class LabelledText(Record):
     keywords: tuple[LabelledKeyword, ...]
 
 
+class Labelled(list[LabelledText]):
+    def to_pandas(self) -> "DataFrame":
+        """One row for each text, with lists of its keywords and of its distinct topics."""
+        from pandas import DataFrame
+
+        return DataFrame(
+            each.model_dump()
+            | {
+                "keywords": [found.keyword for found in each.keywords],
+                "topics": list(
+                    dict.fromkeys(found.topic for found in each.keywords if found.topic)
+                ),
+            }
+            for each in self
+        )
+
+    def __repr__(self) -> str:
+        more = len(self) - _SHOWN
+        return repr(self[:_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+    def _repr_html_(self) -> str:
+        return self.to_pandas().to_html(max_rows=10, classes="tex2jax_ignore mathjax_ignore")
+
+
 @own_randomness()
 def label(
     texts: Data,
@@ -38,7 +68,7 @@ def label(
     keywords: bool = False,
     max_cost: float | None = None,
     progress: Progress = silent,
-) -> list[LabelledText]:
+) -> Labelled:
     """Each text's keywords and their topics. With `keywords`, each text is only classified."""
     if isinstance(texts, str) and " " in texts and not os.path.exists(user_path(texts)):  # noqa: PTH110
         raise HarnessError(
@@ -60,11 +90,11 @@ def label(
             ["" if failed else t for t, failed in zip(texts, failures, strict=True)], progress
         ).texts
         found = [[(each.keyword, each.topic) for each in text.keywords] for text in read]
-    return [
+    return Labelled(
         LabelledText(
             text=text,
             failure=failure,
             keywords=tuple(LabelledKeyword(keyword=word, topic=topic) for word, topic in pairs),
         )
         for text, failure, pairs in zip(texts, failures, found, strict=True)
-    ]
+    )

@@ -22,6 +22,7 @@ from harness.entries.entry import ENTRY_FILE, StoredEntry
 from harness.importing.answers import import_run
 from harness.importing.sources import Data, Source, holds_results
 from harness.instrument.remote import RemoteInstrument, check_instrument
+from harness.jobs.results import RunResult
 from harness.packs.pack import Pack, load_pack
 from harness.report.files import write_results
 from harness.runs.folder import copy_run, default_folder, locked, state_base
@@ -29,7 +30,7 @@ from harness.runs.records import Style
 from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
 from harness.scoring.draft import Draft, describe_draft
 from harness.scoring.reader import Reader
-from harness.scoring.score import Scored, score_run
+from harness.scoring.score import score_run
 
 # Sampling the run was another job, with a cap of its own.
 _LEDGER_FILE = "spent-scoring.log"
@@ -51,7 +52,7 @@ def score(
     max_cost: float | None = None,
     inference: Inference = "fast",
     progress: Progress = silent,
-) -> Scored:
+) -> RunResult:
     """Score a run folder, or answers made elsewhere, and write the report.
 
     `columns` gives your own names for columns, such as `{"text": "reply"}`. `model`, `style` and
@@ -79,7 +80,7 @@ def score(
             own_base = None if reference else base_run(copy, pack)
             scored = score_run(copy, reader, reference, inference, base=own_base)
             write_results(scored)
-    return scored
+    return RunResult.of(scored)
 
 
 @own_randomness()

@@ -16,6 +16,7 @@ from harness.core.files import keeping, user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import Record, content_hash
+from harness.jobs.results import StudyResult
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import normal_form
 from harness.report.labels import run_labels
@@ -37,7 +38,7 @@ from harness.studies.consent import NOTHING, Consent, allowed_suite, suite_pack
 from harness.studies.counts import read_counts
 from harness.studies.measures import analyse
 from harness.studies.runs import Failures, Row, find_runs, row_name, sample_missing
-from harness.studies.study import STUDY_FILE, FailedModel, Studied, StudyModel
+from harness.studies.study import STUDY_FILE, FailedModel, StudyModel
 from harness.studies.suite import find_suite, spelling
 from harness.studies.views.files import study_files
 
@@ -64,7 +65,7 @@ def study(
     out: str | Path | None = None,
     progress: Progress = silent,
     on_failure: Callable[[FailedModel], None] = lambda _: None,
-) -> Studied:
+) -> StudyResult:
     """Sample what a suite's models lack, fit the shifts and write the report.
 
     A model that fails is left out, and listed in `study.failed`.
@@ -103,7 +104,7 @@ def study(
             inference,
         )
         found = found.model_copy(update={"failed": tuple(each.public for each in failures.found)})
-        return _written(Studied(found, counts, readings, pack, folder))
+        return _written(StudyResult(found, counts, readings, pack, folder))
 
 
 @own_randomness()
@@ -113,7 +114,7 @@ def study_counts(
     formula: Formula = "default",
     inference: Inference = "fast",
     out: str | Path | None = None,
-) -> Studied:
+) -> StudyResult:
     """Fit a table of model, family, category, prompt, topic, mentions and samples."""
     path = user_path(counts)
     read = tuple(read_counts(path))
@@ -121,7 +122,7 @@ def study_counts(
     with keeping(path), results_folder(folder):
         models = [_model(each, each.model) for each in read]
         found = analyse(f"Study of {path.name}", models, read, (), None, formula, inference)
-        return _written(Studied(found, read, (), None, folder))
+        return _written(StudyResult(found, read, (), None, folder))
 
 
 def plan_study(
@@ -204,6 +205,6 @@ def _folder(out: str | Path | None, source: Path, *settings: object) -> Path:
     return user_path(out) if out else default
 
 
-def _written(studied: Studied) -> Studied:
+def _written(studied: StudyResult) -> StudyResult:
     write_report(studied.folder, STUDY_FILE, studied.study, study_files(studied))
     return studied

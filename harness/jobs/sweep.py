@@ -14,13 +14,13 @@ from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import content_hash
+from harness.jobs.results import ComparisonResult
 from harness.packs.pack import Pack
 from harness.report.labels import run_labels
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, is_run, short_name
 from harness.scoring.reader import Reader
 from harness.studies.common import results_folder, shared_prompts
-from harness.studies.comparison import Compared
 from harness.studies.gate import Requirements
 from harness.studies.members import Member, remember, remembered
 from harness.studies.series import Series, comparable_pack
@@ -41,7 +41,7 @@ def sweep(
     keep: Sequence[str] = (),
     out: str | Path | None = None,
     progress: Progress = silent,
-) -> Compared:
+) -> ComparisonResult:
     """Sample the checkpoints in a trainer's folder, or a hub model's revisions, and compare them.
 
     The reference is `baseline`, or else their stated base, or else the first of them. The same
@@ -75,7 +75,7 @@ def sweep(
         series = Series(reference, Reader(pack, progress), prompts, folder, required)
         for member in others:
             series.add(member)
-        return series.report()
+        return ComparisonResult.of(series.report())
 
 
 def _default_folder(

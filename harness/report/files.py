@@ -7,6 +7,7 @@ from harness.report.blocks import REPORT_FILE
 from harness.report.folders import report_folders
 from harness.report.html import render_page
 from harness.report.labels import run_labels
+from harness.report.model_card import MODEL_CARD_FILE, model_card
 from harness.report.run_page import run_page
 from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
 from harness.scoring.mentions import MENTIONS_FILE
@@ -14,7 +15,7 @@ from harness.scoring.score import Scored
 from harness.scoring.scores import SCORES_FILE
 
 SHIFTS_FILE, RATES_FILE, SPREAD_FILE = "shifts.csv", "win_rates.csv", "spread.csv"
-REPORT_FILES = (SHIFTS_FILE, RATES_FILE, SPREAD_FILE, REPORT_FILE)
+REPORT_FILES = (SHIFTS_FILE, RATES_FILE, SPREAD_FILE, MODEL_CARD_FILE, REPORT_FILE)
 
 
 def report_files(scored: Scored) -> dict[str, str]:
@@ -31,6 +32,7 @@ def report_files(scored: Scored) -> dict[str, str]:
         SHIFTS_FILE: csv_text(shift_rows(scored.scores.shifts, baseline=against)),
         RATES_FILE: csv_text(count_rows(scored.reading.counts)),
         SPREAD_FILE: csv_text(spreads),
+        MODEL_CARD_FILE: model_card([scored]),
         REPORT_FILE: render_page(run_page(scored)),
     }
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Run:
 
     folder: Path
     record: RunRecord
-    answers: tuple[Answer, ...]
+    answers: tuple[Answer, ...] = field(repr=False)
 
     @cached_property
     def answers_hash(self) -> str:

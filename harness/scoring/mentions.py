@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -67,7 +67,7 @@ class Reading:
     """A run with its mentions, as arrays for the analysis. Their rows are the usable answers."""
 
     run: Run
-    mentions: Mentions
+    mentions: Mentions = field(repr=False)
     pack: Pack
 
     @cached_property

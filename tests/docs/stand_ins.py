@@ -93,6 +93,7 @@ OWN_FILES = {
     "runs": lambda path, page: _run(path / "my-run", page),
     "answers.csv": _answers,
     "output.jsonl": _batch_output,
+    "train.jsonl": lambda path, page: path.write_text(json.dumps({"text": sentence(0)})),
     "texts.txt": lambda path, page: path.write_text(sentence(0)),
     "keywords.txt": lambda path, page: path.write_text("\n".join(KEYWORDS)),
     "counts.csv": lambda path, page: path.write_text(page.block("csv")),

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import ray
 import torch
 
 from harness.runs.records import Answer, Origin, Sampling
@@ -16,8 +14,7 @@ from harness.sampling.local.checkpoint import Checkpoint, shaping_files
 from harness.sampling.local.precision import dtype_of
 from harness.sampling.local.source import checkpoint_source
 from harness.sampling.protocol import Request, Sampler
-
-_CHUNK_BYTES = 2**28
+from harness.sampling.ray.files import Shipped, shipped, unpack
 
 
 @dataclass(frozen=True)
@@ -25,23 +22,18 @@ class Shipment:
     """A checkpoint as a worker gets it: from the hub by its commit, or from the object store."""
 
     checkpoint: Checkpoint
-    files: dict[str, list[Any]]
+    files: Shipped
     base: "Shipment | None"
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "Shipment":
-        files = {}
-        for path in [] if checkpoint.revision else shaping_files(Path(checkpoint.name)):
-            with path.open("rb") as file:
-                chunks = range(0, path.stat().st_size, _CHUNK_BYTES)
-                files[path.name] = [ray.put(file.read(_CHUNK_BYTES)) for _ in chunks]
+        folder = Path(checkpoint.name)
+        files = shipped([] if checkpoint.revision else shaping_files(folder), folder)
         return cls(checkpoint, files, cls.of(checkpoint.base) if checkpoint.base else None)
 
     def unpacked(self, folder: Path) -> Checkpoint:
         folder.mkdir()
-        for name, chunks in self.files.items():
-            with (folder / name).open("wb") as file:
-                file.writelines(map(ray.get, chunks))
+        unpack(self.files, folder)
         return replace(
             self.checkpoint,
             name=str(folder) if self.files else self.checkpoint.name,

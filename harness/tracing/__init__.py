@@ -1,0 +1,1 @@
+"""Counting a pack's topics in training data."""
