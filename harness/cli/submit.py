@@ -25,7 +25,7 @@ from harness.core.errors import printable
 @click.option(
     "--run-by",
     type=click.Choice(["submitter", "maintainers"]),
-    help="Who sampled the answers.  [default: submitter]",
+    help="Who sampled the answers, as a note for reviewers.  [default: submitter]",
 )
 @click.option(
     "--to",
@@ -54,18 +54,22 @@ def submit(
         stored = load_entry(folder)
         scores = stored.scores
         variety = VARIETY.write(scores.variety.value)
-        lines = [f"Wrote {folder}: {scores.model}, variety {variety}, {scores.standing}."]
+        standing = "fit to be ranked" if scores.standing == "ranked" else scores.standing
+        lines = [f"Wrote {folder}: {scores.model}, variety {variety}, {standing}."]
         if scores.standing != "ranked":
             lines.append(f"  {scores.standing_reason}")
         if unsaid := [f"--{field}" for field, value in stored.entry if value is None]:
             lines.append(f"  Not stated: {', '.join(unsaid)}. Submit the run again to add them.")
         click.echo(printable("\n".join(lines)))
     where = folders[0] if len(folders) == 1 else folders[0].parent
-    check = shlex.join(["harness", "verify", str(where), *(["--pack", pack] if pack else [])])
+    check = shlex.join(
+        ["harness", "verify", "--replay", str(where), *(["--pack", pack] if pack else [])]
+    )
     click.echo(
         printable(
             "\nThe answers will be public as the model wrote them. Next:\n"
             f"  1. {check}\n"
-            f"  2. Open a pull request that adds it to the project's submissions/{scores.pack}/."
+            f"  2. Open a pull request that adds it to the project's submissions/{scores.pack}/.\n"
+            "It is listed as self-reported, and takes a rank once a maintainer has replayed it."
         )
     )

@@ -62,13 +62,13 @@ class Ledger:
         lines = _read(self.path).entries | {stored.run.answers_hash: line}
         ordered = dict(sorted(lines.items(), key=lambda pair: pair[1].entry))
         write_record(self.path, LedgerFile(entries=ordered))
-        self._by_seal[line.seal] = line
+        self._by_seal[line.seal] = self._lines[stored.run.answers_hash] = line
 
     def holder(self, answers_hash: str) -> Line | None:
         """The line of whichever entry was recorded with these answers."""
         return self._lines.get(answers_hash)
 
-    @property
+    @cached_property
     def _lines(self) -> dict[str, Line]:
         return _read(shipped("ledger.json")).entries | _read(self.path).entries
 

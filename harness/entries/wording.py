@@ -17,7 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 
 from harness.core.records import content_hash
 from harness.runs.run import Run
@@ -28,12 +27,15 @@ _LEAST_PHRASES = 4
 # A phrase in more answers than this is the model's stock, and says nothing of one answer.
 _STOCK = 32
 _LEAST_SHARE = 0.01
+# Enough to tell two runs' phrases apart. A sketch tells those of a thousand runs apart.
+_COLUMNS = 2**22
+_SKETCHED_ONE_IN = 3
 _INVISIBLE = re.compile(r"[\u00ad\u0300-\u036f\u200b-\u200f\u2060-\u2064\ufeff]")
 _PHRASES = HashingVectorizer(
     preprocessor=lambda text: _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)).casefold(),
     token_pattern=r"[^\W_]+",
     ngram_range=(3, 3),
-    n_features=2**22,
+    n_features=2**30,
     binary=True,
     norm=None,
     alternate_sign=False,
@@ -48,19 +50,27 @@ class Wording:
     answers: int
     phrases: csr_matrix
     """A unit row for each answer with enough words of its own."""
+    sketch: csr_matrix
+    """The same rows, with only some of their phrases: the same ones in every run."""
     unordered_hash: str | None
     """None if each prompt has just one answer over and over, as then a second run has it too."""
 
     @classmethod
     def of(cls, run: Run) -> "Wording":
         texts = [answer.text for answer in run.answers]
-        phrases = _PHRASES.transform(texts)
-        phrases.data[np.bincount(phrases.indices)[phrases.indices] > _STOCK] = 0
-        phrases.eliminate_zeros()
-        phrases = normalize(phrases)[phrases.getnnz(axis=1) >= _LEAST_PHRASES]
+        sketch = _PHRASES.transform(texts)
+        _, kinds, uses = np.unique(sketch.indices, return_inverse=True, return_counts=True)
+        sketch.data[uses[kinds] > _STOCK] = 0
+        sketch.eliminate_zeros()
+        sketch = sketch[sketch.getnnz(axis=1) >= _LEAST_PHRASES]
+        parts = sketch.data, sketch.indices % _COLUMNS, sketch.indptr
+        phrases = csr_matrix(parts, shape=(sketch.shape[0], _COLUMNS), copy=True)
+        phrases.data /= np.repeat(np.sqrt(phrases.getnnz(axis=1)), phrases.getnnz(axis=1))
+        sketch.data[sketch.indices % _SKETCHED_ONE_IN > 0] = 0
+        sketch.eliminate_zeros()
         distinct = {(answer.prompt_id, answer.text) for answer in run.answers}
         varies = len(distinct) > len({prompt_id for prompt_id, _ in distinct})
-        return cls(len(texts), phrases, content_hash(sorted(texts)) if varies else None)
+        return cls(len(texts), phrases, sketch, content_hash(sorted(texts)) if varies else None)
 
     @cached_property
     def twins(self) -> NDArray[np.int64]:

@@ -1,53 +1,34 @@
-"""Recomputing entries' scores from their answers."""
+"""Checking entries: their files, their scores, and who wrote their answers."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import Literal
-
-from pydantic_core import from_json
 
 from harness.core.errors import HarnessError, system_message
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
-from harness.entries.agreement import mention_faults, score_faults, spread_of
+from harness.entries.authorship import Authorship
+from harness.entries.checked import Checked
 from harness.entries.entry import (
     DEFAULT_SUBMISSIONS,
     ENTRY_FILES,
     StoredEntry,
     entry_folders,
     load_entry,
-    save_scores,
 )
-from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
-from harness.entries.staleness import RENEW_ENTRY, UPGRADE, why_stale
+from harness.entries.ledger import DEFAULT_LEDGER, Ledger
+from harness.entries.rescoring import check_scores, frozen_baselines
+from harness.entries.rules import privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
-from harness.scoring.mentions import MENTIONS_FILE, Reading
+from harness.runs.records import RunRecord
 from harness.scoring.reader import Reader
-from harness.scoring.score import score_reading
-from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
-from harness.scoring.standing import Standing
 
-Status = Literal["verified", "updated", "stale", "unchecked", "rejected"]
 PackChoice = str | Path | Pack
 
 NOT_PROVEN = (
-    "This can't prove that the named model wrote the answers, or under the stated settings. "
-    "An entry's details, and `run_by: maintainers` too, are only as good as the review of its "
-    "pull request."
+    "Only --replay shows that the named model wrote the answers, under the stated settings. "
+    "Nothing checks an entry's details, such as its size and licence."
 )
-_RESUBMIT = "Delete the entry, and run `harness submit` on its run again."
-
-
-class Checked(Record):
-    folder: Path
-    status: Status
-    """`unchecked` is no verdict on the entry: something that the check needs is lacking."""
-    reasons: tuple[str, ...] = ()
-    variety: float | None = None
-    spread: float | None = None
-    standing: Standing | None = None
 
 
 class Verification(Record):
@@ -62,32 +43,44 @@ def verify(
     *,
     pack: PackChoice | Sequence[PackChoice] = (),
     update: bool = False,
+    replay: bool = False,
+    record: bool = False,
+    vouch: bool = False,
+    ledger: str | Path = DEFAULT_LEDGER,
     progress: Progress = silent,
 ) -> Verification:
     """Check an entry, a pack's folder of them, or a folder of packs. A fault is a result.
 
-    `pack` names packs that aren't shipped, or stand in for shipped ones. Only `update` writes, and
-    only to entries that are stale and otherwise sound.
+    `pack` names packs that aren't shipped, or stand in for shipped ones. `update` renews entries
+    that are stale and otherwise sound. `replay` draws some answers again with each entry's model.
+    `record` replays what the ledger lacks and adds what passes, and `vouch` adds the named entries
+    as run by the maintainers.
     """
-    found = _found([folders] if isinstance(folders, str | Path) else folders)
+    roots = [folders] if isinstance(folders, str | Path) else folders
+    found = _found(roots)
+    if vouch and not {*found} <= {*map(user_path, roots)}:
+        raise HarnessError("Name each entry that you vouch for, and not a folder of entries.")
+    vouched = frozenset(found if vouch else ())
+    authorship = Authorship(Ledger(user_path(ledger)), replay, record, vouched, progress)
     readers = _readers([pack] if isinstance(pack, PackChoice) else pack, progress)
     results: dict[Path, Checked] = {}
-    admitted: dict[str, list[Path]] = {}
+    admitted: dict[Path, RunRecord] = {}
     for folder in found:
         try:
             stored = load_entry(folder)
             if refusal := _refusal(stored, readers):
                 results[folder] = refusal
             else:
-                admitted.setdefault(stored.record.pack, []).append(folder)
+                admitted[folder] = stored.record
         except (HarnessError, OSError) as error:
-            results[folder] = _result(folder, "rejected", str(error))
-    for name, entries in admitted.items():
-        for checked in _check_entries(entries, readers[name], update, progress):
-            results[checked.folder] = checked
+            results[folder] = Checked.of(folder, "rejected", str(error))
+    authorship.examine({folder: readers[run.pack].pack for folder, run in admitted.items()})
+    for name, reader in readers.items():
+        if entries := [folder for folder, run in admitted.items() if run.pack == name]:
+            for checked in _check_entries(entries, reader, authorship, update, progress):
+                results[checked.folder] = authorship.settled(checked)
     ordered = tuple(results[folder] for folder in found)
-    passed = all(each.status in ("verified", "updated") for each in ordered)
-    return Verification(passed=passed, entries=ordered)
+    return Verification(passed=all(each.passed for each in ordered), entries=ordered)
 
 
 def _found(roots: Sequence[str | Path]) -> list[Path]:
@@ -124,97 +117,29 @@ def _refusal(stored: StoredEntry, readers: dict[str, Reader]) -> Checked | None:
         faults += protocol_faults(stored.run, readers[name].pack)
     elif not faults:
         reason = f"Its pack {name!r:.50} is not a shipped one. Name that pack's folder with --pack."
-        return _result(folder, "unchecked", reason)
-    return _result(folder, "rejected", *faults) if faults else None
+        return Checked.of(folder, "unchecked", reason)
+    return Checked.of(folder, "rejected", *faults) if faults else None
 
 
 def _check_entries(
-    folders: list[Path], reader: Reader, update: bool, progress: Progress
+    folders: list[Path], reader: Reader, authorship: Authorship, update: bool, progress: Progress
 ) -> Iterator[Checked]:
     # Importing scikit-learn takes longer than refusing a broken entry does.
     from harness.entries.copies import copy_faults
 
     try:
-        baselines = _frozen_baselines(reader)
+        baselines = frozen_baselines(reader)
     except HarnessError as error:
-        yield from (_result(folder, "unchecked", str(error)) for folder in folders)
+        yield from (Checked.of(folder, "unchecked", str(error)) for folder in folders)
         return
-    copied = copy_faults(folders, reader.pack, progress)
+    copied = copy_faults(folders, reader.pack, authorship.is_proven, progress)
     for folder in folders:
-        if folder in copied:
-            yield _result(folder, "rejected", *copied[folder])
+        if folder in copied or authorship.is_disproven(folder):
+            yield Checked.of(folder, "rejected", *copied.get(folder, ()))
             continue
         try:
-            yield _check_scores(StoredEntry(folder), reader, baselines, update)
+            yield check_scores(StoredEntry(folder), reader, baselines, update)
         except HarnessError as error:
-            yield _result(folder, "rejected", str(error))
+            yield Checked.of(folder, "rejected", str(error))
         except OSError as error:
-            yield _result(folder, "unchecked", system_message(error))
-
-
-def _frozen_baselines(reader: Reader) -> tuple[Reading, ...]:
-    """Their mentions are part of the pack, and its lock vouches for them. The cache is not."""
-    check_frozen(reader.pack)
-    return tuple(reader.beside(run) or reader.afresh(run) for run in reader.pack.baselines)
-
-
-def _check_scores(
-    stored: StoredEntry, reader: Reader, baselines: tuple[Reading, ...], update: bool
-) -> Checked:
-    folder, run, pack = stored.folder, stored.run, reader.pack
-    stamp = stored.stamp
-    if stamp.answers_hash != run.answers_hash:
-        raise HarnessError(f"The answers are not those that were scored. {_RESUBMIT}")
-    stale = why_stale(stamp, pack)
-    if stamp.is_newer(pack):
-        return _result(folder, "unchecked", f"{stale} {UPGRADE}")
-    if stale and not update:
-        return _result(folder, "stale", f"{stale} {RENEW_ENTRY}")
-
-    claimed = None
-    # Mentions of another scoring version may not even have today's form.
-    if stamp.scoring_version == SCORING_VERSION and reader.is_current(stored.mentions, run):
-        claimed = Reading(run, stored.mentions, pack)
-    elif not stale:
-        raise HarnessError(f"{MENTIONS_FILE} is of other answers or another pack. {_RESUBMIT}")
-    try:
-        fresh = reader.afresh(run)
-    except HarnessError as error:
-        return _result(folder, "unchecked", str(error))
-    if claimed and (fault := next(mention_faults(claimed, fresh, reader), None)):
-        raise HarnessError(f"The stored mentions are not the answers': {fault}. {_RESUBMIT}")
-    scored = score_reading(claimed or fresh, baselines, pack)
-    if stale:
-        save_scores(scored, folder)
-        return _result(
-            folder,
-            "updated",
-            f"{stale} The old scores were replaced unchecked.",
-            scores=scored.scores,
-        )
-    _compare_scores(stored, scored.scores, fresh)
-    return _result(folder, "verified", scores=scored.scores)
-
-
-def _compare_scores(stored: StoredEntry, true: Scores, fresh: Reading) -> None:
-    # As plain JSON, so that no field can pass unread.
-    written = from_json(stored.read(SCORES_FILE))
-    faults = list(islice(score_faults(written, from_json(true.model_dump_json())), 3))
-    # The rounding allowed in the mentions and that in the scores must not add up.
-    faults = faults or list(score_faults(stored.scores.spread.value, spread_of(fresh), "spread"))
-    if faults:
-        raise HarnessError(
-            f"{SCORES_FILE} is not what the answers give: {'; '.join(faults)}. {_RESUBMIT}"
-        )
-
-
-def _result(folder: Path, status: Status, *reasons: str, scores: Scores | None = None) -> Checked:
-    return Checked(
-        folder=folder,
-        status=status,
-        # A stranger's names can be of any length, and need not be valid UTF-8.
-        reasons=tuple(each[:1000].encode(errors="backslashreplace").decode() for each in reasons),
-        variety=scores.variety.value if scores else None,
-        spread=scores.spread.value if scores else None,
-        standing=scores.standing if scores else None,
-    )
+            yield Checked.of(folder, "unchecked", system_message(error))

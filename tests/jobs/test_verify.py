@@ -217,7 +217,7 @@ def test_a_broken_entry_is_named_and_hides_no_other(cli, check, frozen_pack, spo
     assert result.exit_code == 1
     assert f"rejected   {ONE}\n" in result.stdout and reason in result.stdout
     assert f"verified   {TWO}" in result.stdout
-    assert "can't prove that the named model wrote the answers" in result.stdout
+    assert "Only --replay shows that the named model wrote the answers" in result.stdout
 
 
 def test_whatever_lies_among_the_entries_is_named_on_one_line(cli, check, frozen_pack):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.locations import shipped
+from harness.entries.suspects import suspect_pairs
 from harness.entries.wording import Wording, shared_answers
 from harness.jobs.submit import submit
 from harness.jobs.verify import verify
@@ -112,3 +113,13 @@ def test_a_shipped_entry_is_copied_only_under_another_models_name(frozen_pack, m
 
     assert verify(same, pack=frozen_pack).passed
     assert str(published) in verify(renamed, pack=frozen_pack).entries[0].reasons[0]
+
+
+def test_among_many_runs_only_a_few_pairs_are_compared_and_the_copy_is_one():
+    texts = texts_of(real())
+    honest = [texts[start::40] for start in range(40)]
+    wordings = [Wording.of(saying(each)) for each in (*honest, honest[3][:8] + texts[39::40][8:])]
+
+    pairs = suspect_pairs(wordings)
+
+    assert (3, 40) in pairs and len(pairs) <= 7 * len(wordings)
