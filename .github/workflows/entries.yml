@@ -3,7 +3,7 @@ name: Entries and packs
 
 on:
   pull_request:
-    paths: [submissions/**, domains/**]
+    paths: [submissions/**, domains/**, ledger.json]
 
 permissions:
   contents: read
@@ -49,6 +49,17 @@ jobs:
           done < changes
           exit "$refused"
 
+      - name: Leave the ledger to the maintainers
+        id: ledger
+        env:
+          AUTHOR: ${{ github.event.pull_request.author_association }}
+        run: |
+          case "$AUTHOR" in OWNER | MEMBER | COLLABORATOR) exit 0 ;; esac
+          if ! git -C pull diff --quiet HEAD^1 HEAD -- ledger.json; then
+            echo "Only a maintainer may change ledger.json. Take it out of the pull request."
+            exit 1
+          fi
+
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -90,6 +101,6 @@ jobs:
             options+=(--pack "${settings%/pack.toml}")
           done
           if (( ${#entries[@]} )); then
-            harness verify "${options[@]}" "${entries[@]}" || failed=1
+            harness verify --replay "${options[@]}" "${entries[@]}" || failed=1
           fi
           exit "$failed"

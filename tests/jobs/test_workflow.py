@@ -29,7 +29,7 @@ def commit():
     git("commit", "--message", "Change")
 
 
-def run_step(step_id):
+def run_step(step_id, **variables):
     """As the runner does, on the merge of the work so far."""
     commit()
     git("switch", "main")
@@ -38,7 +38,7 @@ def run_step(step_id):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
-        env=os.environ | {"PATH": path},
+        env=os.environ | {"PATH": path} | variables,
         capture_output=True,
         text=True,
     )
@@ -89,6 +89,13 @@ def test_links_and_code_are_refused_before_anything_is_read():
     assert result.stdout.splitlines() == [
         f"Not a plain data file: domains/tiny/{name}" for name in ("module.py", "notes.txt")
     ]
+
+
+@pytest.mark.parametrize(("author", "status"), [("CONTRIBUTOR", 1), ("MEMBER", 0)])
+def test_only_a_maintainer_may_change_the_ledger(author, status):
+    (PULL / "ledger.json").write_text("{}")
+
+    assert run_step("ledger", AUTHOR=author).returncode == status
 
 
 @pytest.mark.parametrize("name", ["entries.yml", "tests.yml"])
