@@ -1,5 +1,6 @@
 """Real servers on loopback, on one thread each, all with the same float32 weights."""
 
+import json
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ from pathlib import Path
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OLLAMA_NAME = "smollm2-135m-instruct"
+GATEWAY_KEY = "sk-made-up-for-the-gateway"
 _START_SECONDS = 300
 # Ollama would pick a generic ChatML template, which lacks the checkpoint's default system prompt.
 _MODELFILE = """FROM {weights}
@@ -34,8 +36,8 @@ def transformers_serve(folder: Path) -> Iterator[str]:
 
 
 @contextmanager
-def llama_cpp(folder: Path, slots: int = 16) -> Iterator[str]:
-    port = _free_port()
+def llama_cpp(folder: Path, slots: int = 16, port: int | None = None) -> Iterator[str]:
+    port = port or _free_port()
     command = ["llama-server", "-m", _weights(folder), "--alias", MODEL, "--port", port]
     sizes = ["--threads", 1, "--parallel", slots, "--ctx-size", 512 * slots]
     with _serving([*command, *sizes], port, "/health", folder) as url:
@@ -56,6 +58,24 @@ def ollama(folder: Path, slots: int = 8) -> Iterator[str]:
     with _serving(["ollama", "serve"], port, "/api/version", folder, settings) as url:
         create = ["ollama", "create", OLLAMA_NAME, "--file", str(modelfile)]
         subprocess.run(create, env=os.environ | settings, check=True, capture_output=True)
+        yield url
+
+
+@contextmanager
+def litellm(folder: Path, behind: str) -> Iterator[str]:
+    """A gateway to the server at `behind`, with a key, a price and a response cache."""
+    port, config = _free_port(), folder / "litellm.yaml"
+    route = {"model": f"openai/{MODEL}", "api_base": f"{behind}/v1", "api_key": "none"}
+    prices = {"input_cost_per_token": 1e-4, "output_cost_per_token": 2e-4}
+    settings = {
+        "model_list": [{"model_name": "tuned-chat", "litellm_params": route | prices}],
+        "general_settings": {"master_key": GATEWAY_KEY},
+        "litellm_settings": {"cache": True, "cache_params": {"type": "local"}},
+    }
+    config.write_text(json.dumps(settings))
+    command = ["litellm", "--config", config, "--host", "127.0.0.1", "--port", port]
+    offline = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "PYTHONPATH": ""}
+    with _serving(command, port, "/health/liveliness", folder, offline) as url:
         yield url
 
 

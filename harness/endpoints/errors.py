@@ -5,6 +5,10 @@ from harness.endpoints.address import Address
 from harness.endpoints.failures import Failure
 
 _MESSAGE_CHARACTERS = 400
+_NAME_THE_KEY = (
+    "If it takes a key, name the variable that holds it with --api-key-env "
+    "(or --baseline-api-key-env, --judge-api-key-env, --embedder-api-key-env)."
+)
 
 
 class EndpointError(HarnessError):
@@ -26,10 +30,7 @@ def _remedy(address: Address, failure: Failure) -> str:
                 f"{next(iter(address.key_headers))}; name another with --api-key-header. "
                 f"Then {resume}"
             )
-        return (
-            "If it takes a key, name the variable that holds it with --api-key-env "
-            "(or --baseline-api-key-env, --judge-api-key-env, --embedder-api-key-env)."
-        )
+        return _NAME_THE_KEY
     if failure.status and 300 <= failure.status < 400:
         return (
             "Redirects are not followed, since they would take the key along. Give the final URL."
@@ -39,5 +40,7 @@ def _remedy(address: Address, failure: Failure) -> str:
     if failure.retry_after:
         return f"It asks for a wait of {failure.retry_after:.0f} s. After that, {resume}"
     if failure.may_pass:
-        return f"Check that the server is up at that address; {resume}"
+        # LiteLLM's gateway answers 500 to a request that has no key.
+        hint = f" {_NAME_THE_KEY}" if failure.status == 500 and not address.key else ""
+        return f"Check that the server is up at that address; {resume}{hint}"
     return "Check the model's name and the server's limits."

@@ -22,10 +22,13 @@ def recognise(
     for attempt in (address, *address.with_other_key_headers()):
         with connect(attempt, 1) as client:
             listing = client.run(client.look_up("models"))
+            if isinstance(listing, Failure) and listing.status == 500 and model is None:
+                raise EndpointError(address, listing)
             if not (isinstance(listing, Failure) and listing.status == 401):
                 return attempt, client.run(_served(client, listing, model, provider, check))
+            refusal = listing
     if check or model is None:
-        raise EndpointError(address, listing)
+        raise EndpointError(address, refusal)
     return address, Served(address.hosted or Server(), model, provider)
 
 

@@ -148,6 +148,11 @@ def test_lm_studio(serve, sample):
     assert ["min-p" in mark for mark in run.record.deviations] == [True]
 
 
+def test_a_gateway_that_breaks_without_a_key_is_not_said_to_serve_nothing(serve, sample):
+    with pytest.raises(HarnessError, match=r"HTTP 500.*--api-key-env"):
+        sample(serve(gate=lambda _: error(500, "Internal server error")).url)
+
+
 def test_a_gateway_that_wants_its_own_header(serve, sample):
     server = serve(gate=wanting("X-Gateway-Token"))
 

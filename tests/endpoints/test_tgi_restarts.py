@@ -8,6 +8,7 @@ from benchmarks.tgi_stand_in import Generation, stand_in, undisturbed
 from harness import HarnessError
 from harness.core.files import write_record
 from harness.endpoints.servers.tgi import Tgi
+from tests.endpoints.fake import completion, sentence
 
 REQUESTS = staggered(8, 10)
 
@@ -52,6 +53,16 @@ def test_a_server_that_is_never_left_alone_is_refused():
 
     with stand_in(busy) as server, pytest.raises(HarnessError, match="keep joining ours"):
         sampled(server.url, REQUESTS, 8)
+
+
+def test_tgi_is_noticed_behind_a_gateway(serve, sample):
+    def passed_on(body):
+        others.append(server.in_flight)
+        return completion(sentence(body["seed"])) | {"system_fingerprint": "3.3.7-sha-db931fc"}
+
+    others, server = [], serve(reply=passed_on, latency=0.002)
+
+    assert (sample(server.url).record.sent["one_at_a_time"], max(others)) == (True, 0)
 
 
 def test_answers_that_were_sampled_many_at_once_are_not_reused(serve, sample, folder):

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from harness.endpoints.dialect import OPENAI_API, Dialect
+from harness.endpoints.dialect import OPENAI_API, Dialect, Reply
 from harness.endpoints.failures import Failure
 from harness.endpoints.prices import Prices, listed_prices
 from harness.runs.run import short_name
@@ -125,6 +125,10 @@ class Server:
     def refuses_a_field(self, failure: Failure) -> bool:
         """Whether a failure that names no field may yet be about one."""
         return failure.refused and not self.self_hosted
+
+    def wrote(self, reply: Reply) -> bool:
+        """Whether a reply gives this server away, even through a gateway."""
+        return False
 
     def is_cached(self, headers: Mapping[str, str]) -> bool:
         """Whether these headers show that a reply came from a response cache."""

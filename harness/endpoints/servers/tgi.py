@@ -1,5 +1,6 @@
 """Hugging Face's Text Generation Inference."""
 
+import re
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -15,6 +16,8 @@ from harness.endpoints.servers.server import (
     is_same_file,
     precision,
 )
+
+_BUILD = re.compile(r"\d+\.\d+\.\d+(-dev\d+)?-(native|sha-\w+)")
 
 
 def _write(model: str, prompt: PromptText, settings: Body) -> tuple[str, Body]:
@@ -54,6 +57,9 @@ class Tgi(SelfHosted):
 
     async def detect(self, survey: Survey) -> bool:
         return (await survey.facts("/info")).get("router") == "text-generation-router"
+
+    def wrote(self, reply: Reply) -> bool:
+        return bool(_BUILD.fullmatch(reply.served_by or ""))
 
     async def listed(self, survey: Survey) -> dict[str, Facts]:
         info = await survey.facts("/info")

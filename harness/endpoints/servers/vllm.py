@@ -18,7 +18,7 @@ from harness.endpoints.servers.server import (
 class Vllm(SelfHosted):
     name = "vllm"
     switches: ClassVar[Fields] = {**NO_CUTS, **NO_PENALTIES, "watermarking": False}
-    template_route = "/tokenize"
+    template_route: ClassVar[str | None] = "/tokenize"
 
     async def detect(self, survey: Survey) -> bool:
         return survey.owned_by("vllm")

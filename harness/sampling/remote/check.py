@@ -6,6 +6,7 @@ from dataclasses import replace
 from harness.core.errors import HarnessError
 from harness.endpoints.dialect import Reply
 from harness.endpoints.errors import EndpointError
+from harness.endpoints.servers import SERVERS
 from harness.runs.records import Sampling, Style
 from harness.sampling.protocol import Message, Request, answer_seed
 from harness.sampling.reasoning import without_reasoning
@@ -44,6 +45,9 @@ class Check:
         chat = self._style == "chat"
         first = self._request(_SHORT_QUESTION, _SHORT_TOKENS) if chat else self._open_request()
         reply = await self._negotiate(first)
+        for server in SERVERS:
+            if server.joins_metric and (server.name == self._server.name or server.wrote(reply)):
+                self._sampler.go_one_at_a_time(server)
         if chat:
             await self._allow_for_reasoning(first, reply, style_is_guess)
             self._sampler.request_id = "seed" not in self._caller.fields.values

@@ -1,6 +1,7 @@
 """Asking an endpoint for answers, one a request, so that each has its own seed."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,10 +13,12 @@ from harness.endpoints.caller import Caller
 from harness.endpoints.dialect import Reply
 from harness.endpoints.meter import POLL_SECONDS
 from harness.endpoints.prices import rough_tokens
-from harness.endpoints.servers.server import ONE_AT_A_TIME
+from harness.endpoints.servers.server import ONE_AT_A_TIME, Server
 from harness.runs.records import Answer, Sampling
 from harness.sampling.protocol import Conversation, Message, PromptText, Request
 from harness.sampling.remote.answers import answer_from, overran, ran_out_reasoning, was_cut_short
+
+log = logging.getLogger(__name__)
 
 REASONING_TOKENS = 4096
 _OVERRAN = "The server ignored the length limit, so its answers were cut to about that length."
@@ -30,10 +33,20 @@ class RemoteSampler:
     caller: Caller
     reasoning_tokens: int = 0
     request_id: bool = False
+    one_at_a_time: bool = False
     marks: list[str] = field(default_factory=list)
     """Added to as faults show, during the run too."""
     _under_way: list[float] = field(default_factory=list)
     """The most that each conversation in progress can cost."""
+
+    def go_one_at_a_time(self, server: Server) -> None:
+        log.warning(
+            "Sampling one answer at a time, as %s biases answers that share a batch. "
+            "Other servers are faster.",
+            server.name,
+        )
+        self.one_at_a_time, throttle = True, self.caller.client.throttle
+        throttle.ceiling = throttle.limit = 1
 
     def sample(self, requests: Sequence[Request]) -> Iterator[Answer]:
         return self.caller.client.each(self.answer, requests)
@@ -76,7 +89,7 @@ class RemoteSampler:
         if self.reasoning_tokens:
             limit = f"{limit} and a budget for reasoning"
         fields = self.caller.fields
-        alone = {ONE_AT_A_TIME: True} if fields.served.server.joins_metric else {}
+        alone = {ONE_AT_A_TIME: True} if self.one_at_a_time else {}
         return fields.sent | alone | {fields.limit_field: limit, "request_id": self.request_id}
 
     async def _undisturbed(self, ask: Callable[[], Awaitable[Reply]], metric: str) -> Reply:

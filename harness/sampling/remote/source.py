@@ -1,6 +1,5 @@
 """A model behind an endpoint as a Source."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -25,8 +24,6 @@ from harness.sampling.remote.probes import PROBES, RemoteProber
 from harness.sampling.remote.sampler import REASONING_TOKENS, RemoteSampler
 from harness.sampling.remote.settings import EndpointSettings
 from harness.sampling.style import StyleChoice, style_in_name
-
-log = logging.getLogger(__name__)
 
 _GUESS = StyleChoice("chat", "neither its name nor the server says that it is a base model")
 
@@ -108,12 +105,6 @@ class RemoteSource:
 
     def session(self, client: Client, sampling: Sampling) -> Session:
         style, server = self.choice.style, self.served.server
-        if server.joins_metric:
-            log.warning(
-                "Sampling one answer at a time, as %s's batches disturb each other's randomness. "
-                "Other servers are faster.",
-                server.name,
-            )
         wishes = sampling.model_dump(include={"temperature", "top_p"})
         wishes |= {"seed": "one for each answer", **server.switches}
         fields = wished_fields(self.served, wishes, chat=style == "chat")
