@@ -20,14 +20,14 @@ _ROUTED = {
 
 
 def _as_openai(body):
-    return honest(body) if "input" in body or body["model"] == "gpt-5-mini" else None
+    return honest(body) if "input" in body or "response_format" in body else None
 
 
 SERVERS = {
     "http://localhost:8000": {"kind": "vllm"},
     "http://localhost:8080": {"kind": "tgi"},
     "http://localhost:11434": {"kind": "ollama", "models": ("llama3.2:3b",)},
-    "https://api.openai.com": {"models": ("gpt-4o-mini", "gpt-5-mini"), "reply": _as_openai},
+    "https://api.openai.com": {"models": ("gpt-5.4-mini",), "reply": _as_openai},
     "https://openrouter.ai": {
         "kind": "openrouter",
         "models": ("meta-llama/llama-3.1-70b-instruct", "qwen/qwen-2.5-72b-instruct"),
