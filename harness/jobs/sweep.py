@@ -120,9 +120,13 @@ def _sampled(
     saved: Sequence[Saved], first: Run | Unsampled, pack: Pack, choices: Choices, progress: Progress
 ) -> list[Member]:
     def finish(each: Saved) -> list[Member]:
+        def named(task: str, done: int, total: int) -> None:
+            """All revisions have the same model's name, and would share one bar."""
+            progress(f"{task}, {each.name}" if each.model.revision else task, done, total)
+
         try:
             planned = first if each is saved[0] else _planned(each.model, pack, choices)
-            run = finish_run(planned, lambda _, *count: progress(f"Sampling {each.name}", *count))
+            run = finish_run(planned, named)
         except (HarnessError, OSError):
             if each.model.revision or Path(each.model.model).exists():
                 raise

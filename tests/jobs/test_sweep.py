@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -62,7 +63,9 @@ def test_each_topic_is_first_lost_at_its_step_and_a_gate_fails(cli, speakers, ti
         "renewable energy": None,
     }
     assert found["reference"]["name"] == "checkpoint-9"
-    assert "starting with “forest-centric” by step 10" in " ".join(cli(*words).stdout.split())
+    printed = " ".join(cli(*words).stdout.split())
+    assert "starting with “forest-centric” by step 10" in printed
+    assert re.search(r"harness trace \S+ --run \S+checkpoint-100-\w+ --baseline", printed)
     page = Path("swept/report.html").read_text(encoding="utf-8")
     assert page.index("Variety at each step") < page.index("Lost topics") < page.index("Spread is")
 
@@ -77,7 +80,7 @@ def test_a_sweep_samples_only_new_checkpoints_and_keeps_those_that_were_deleted(
 
     again = harness.sweep("out", pack=pack, choices=SIZE, progress=lambda t, *_: tasks.add(t))
 
-    assert {task for task in tasks if "Sampling" in task} == {"Sampling checkpoint-3"}
+    assert {task.split()[1] for task in tasks if "Sampling" in task} == {"checkpoint-3"}
     assert (steps(again), again.comparison.first_lost["forest-centric"]) == ([1, 2, 3], 2)
 
     shutil.rmtree("out")

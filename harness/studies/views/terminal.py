@@ -3,10 +3,11 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from harness.core.locations import shipped
 from harness.report import findings, tables
 from harness.report.terminal import brief, grid, prose, report_line
 from harness.report.verdict import NOT_CORRECTNESS
-from harness.report.wording import one_line
+from harness.report.wording import one_line, shell_command, shown_path
 from harness.studies.comparison import Compared
 from harness.studies.study import Studied
 from harness.studies.views import comparison, series, study
@@ -42,9 +43,26 @@ def comparison_summary(compared: Compared) -> RenderableType:
         Text(),
         *(Group(grid(*group), Text()) for group in shown if group),
         *(prose(caution, "yellow") for caution in comparison.cautions(result)),
+        *_next_command(compared),
         prose(NOT_CORRECTNESS, "dim"),
         report_line(compared.folder),
     )
+
+
+def _next_command(compared: Compared) -> list[Text]:
+    result = compared.comparison
+    if not (result.has_steps and series.turns(result)):
+        return []
+    reference, *_, last = (each.run for each in compared.evidence.values())
+    words = ["harness", "trace", "TRAINING_DATA", "--run", shown_path(last.folder)]
+    if last.record.base != reference.record.model:
+        words += ["--baseline", shown_path(reference.folder)]
+    if not compared.pack.folder.resolve().is_relative_to(shipped("domains")):
+        words += ["--pack", shown_path(compared.pack.folder)]
+    return [
+        prose("To find these topics in the training data:", "dim"),
+        Text(f"  {shell_command(*words)}", "cyan"),
+    ]
 
 
 def study_summary(studied: Studied) -> RenderableType:
