@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from harness.core.errors import HarnessError as HarnessError
     from harness.entries.entry import Details as Details
     from harness.instrument.remote import RemoteInstrument as RemoteInstrument
+    from harness.jobs.callback import MonocultureCallback as MonocultureCallback
     from harness.jobs.compare import compare as compare
     from harness.jobs.evaluate import dry_run as dry_run
     from harness.jobs.evaluate import evaluate as evaluate
@@ -44,6 +45,7 @@ _MODULES = {
     "Details": "entries.entry",
     "HarnessError": "core.errors",
     "Model": "collecting.models",
+    "MonocultureCallback": "jobs.callback",
     "RemoteInstrument": "instrument.remote",
     "change_baselines": "authoring.baselines",
     "check_pack": "authoring.check",

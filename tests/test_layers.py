@@ -19,7 +19,7 @@ LAYERS = [
     {"report"},
     {"entries"},
     {"studies"},
-    {"authoring", "board", "tracing"},
+    {"authoring", "board", "tracing", "training_loop"},
     {"jobs"},
     {"cli"},
     {"__init__", "__main__"},
