@@ -3,8 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, compress, groupby, zip_longest
+from itertools import compress, groupby
 from typing import Literal
 
 from harness.core.errors import printable
@@ -16,13 +15,7 @@ from harness.scoring.mentions import AnswerMentions, Mention, Reading
 _EXCERPT_CHARACTERS = 320
 _LEAD_IN = 120
 
-
-@dataclass(frozen=True, slots=True)
-class _Candidate:
-    name: str
-    reading: Reading
-    answer: Answer
-    read: AnswerMentions
+_Found = tuple[Answer, AnswerMentions]
 
 
 def quotes(
@@ -36,23 +29,24 @@ def quotes(
 
     The named readings take turns, and no text or prompt comes twice while another is left.
     """
-    queues = [_queue(*named, prompt_ids, topic, naming) for named in readings.items()]
-    in_turn = [found for found in chain.from_iterable(zip_longest(*queues)) if found]
-    chosen: list[_Candidate] = []
-    while in_turn and len(chosen) < count:
-        used = {found.answer.prompt_id for found in chosen}
-        turns = Counter(found.name for found in chosen)
-        chosen.append(min(in_turn, key=lambda c: (c.answer.prompt_id in used, turns[c.name])))
-        in_turn = [found for found in in_turn if found.answer.text != chosen[-1].answer.text]
-    return [
-        Quote(
-            c.name,
-            *c.answer.key,
-            marked(c.answer.text, c.read.mentions, topic),
-            one_line(c.reading.asked(c.answer.prompt_id), 300),
-        )
-        for c in chosen
-    ]
+    queues = {name: _queue(each, prompt_ids, topic, naming) for name, each in readings.items()}
+    chosen: list[Quote] = []
+    texts: set[str] = set()
+    while len(chosen) < count:
+        used, turns = {each.prompt_id for each in chosen}, Counter(each.model for each in chosen)
+        offers = [
+            (queue[place][0].prompt_id in used, turns[name], place, name)
+            for name, queue in queues.items()
+            if (place := _next_place(queue, texts, used)) is not None
+        ]
+        if not offers:
+            break
+        *_, place, name = min(offers, key=lambda offer: offer[:-1])
+        answer, read = queues[name][place]
+        texts.add(answer.text)
+        asked = one_line(readings[name].asked(answer.prompt_id), 300)
+        chosen.append(Quote(name, *answer.key, marked(answer.text, read.mentions, topic), asked))
+    return chosen
 
 
 def marked(
@@ -91,15 +85,24 @@ def _window(text: str, focus: int, longest: int) -> tuple[int, int]:
 
 
 def _queue(
-    name: str, reading: Reading, prompt_ids: Collection[str], topic: str | None, naming: bool
-) -> list[_Candidate]:
-    def order(found: _Candidate) -> tuple[bool, int]:
-        weak = topic is not None and not (found.read.sensible and found.read.mentions)
-        return weak, zlib.crc32(f"{topic}{found.answer.key}".encode())
+    reading: Reading, prompt_ids: Collection[str], topic: str | None, naming: bool
+) -> list[_Found]:
+    def order(found: _Found) -> tuple[bool, int]:
+        answer, read = found
+        weak = topic is not None and not (read.sensible and read.mentions)
+        return weak, zlib.crc32(f"{topic}{answer.key}".encode())
 
     wanted = set(prompt_ids)
-    pairs: Iterable[tuple[Answer, AnswerMentions]] = reading.usable
+    pairs: Iterable[_Found] = reading.usable
     if topic is not None:
         pairs = compress(pairs, (reading.naming(topic) == naming).tolist())
-    candidates = [_Candidate(name, reading, *pair) for pair in pairs if pair[0].prompt_id in wanted]
-    return sorted(candidates, key=order)
+    return sorted((pair for pair in pairs if pair[0].prompt_id in wanted), key=order)
+
+
+def _next_place(queue: Sequence[_Found], texts: set[str], prompt_ids: set[str]) -> int | None:
+    """Of the first answer with a new text and a new prompt, or else with a new text."""
+    for avoided in (prompt_ids, set()):
+        for place, (answer, _) in enumerate(queue):
+            if answer.text not in texts and answer.prompt_id not in avoided:
+                return place
+    return None
