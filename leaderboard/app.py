@@ -39,8 +39,10 @@ def catalogue() -> Catalogue:
     parser.add_argument("--pack", action="append", default=[])
     parser.add_argument("--submissions", action="append", default=[], type=Path)
     parser.add_argument("--runs", action="append", default=[], type=Path)
+    parser.add_argument("--ledger", type=Path)
     given, _ = parser.parse_known_args(sys.argv[1:])
-    return catalogue_of(Sources(tuple(given.pack), tuple(given.submissions), tuple(given.runs)))
+    folders = tuple(given.submissions), tuple(given.runs)
+    return catalogue_of(Sources(tuple(given.pack), *folders, given.ledger))
 
 
 def board_of(pack: str) -> Board:

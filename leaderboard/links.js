@@ -9,3 +9,16 @@ window.followBoardLink ??= (event) => {
   else document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
 };
 document.addEventListener("click", window.followBoardLink);
+
+// Streamlit adds a history entry whenever the query changes. A whole search should add only one.
+window.pushEveryState ??= history.pushState.bind(history);
+history.pushState = (state, title, url) => {
+  const [before, after] = [location, new URL(url, location)].map((at) => new URLSearchParams(at.search));
+  const wasSearching = before.has("q") && before.get("q") !== after.get("q");
+  for (const query of [before, after]) {
+    query.delete("q");
+    query.sort();
+  }
+  if (wasSearching && `${before}` === `${after}`) history.replaceState(state, title, url);
+  else window.pushEveryState(state, title, url);
+};

@@ -1,7 +1,7 @@
 """One pack's models, ranked."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import count
@@ -13,14 +13,14 @@ from harness.analysis.arrays import Floats
 from harness.analysis.intervals import Interval
 from harness.analysis.ranks import RankRange, rank_ranges
 from harness.analysis.topics import similarity_matrix
-from harness.board.listing import Candidate, Listing
+from harness.board.listing import Candidate, Listing, confirmed
 from harness.board.loading import ListingLoader
 from harness.core.errors import HarnessError
 from harness.report.folders import against_name
 from harness.report.labels import run_labels
-from harness.report.measures import VARIETY
 from harness.report.wording import one_line
 from harness.runs.run import Run, short_name
+from harness.scoring.measures import Measures
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored, score_reading
 from harness.scoring.scores import Scores
@@ -30,6 +30,7 @@ from harness.scoring.standing import Standing
 _READINGS_KEPT = 8
 _PAIRS_KEPT = 2
 _KEYWORDS_A_TOPIC = 3
+_MARKED_SOURCES = ("private", "self-reported")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ class Board:
         self.pack = loader.pack
         self.left_out = left_out
         self.listings = _ranked(candidates)
-        """The most varied first, then the collapsed, and last the unranked."""
+        """The most varied first, then the collapsed, the self-reported and the unranked."""
         self.by_id = {listing.id: listing for listing in self.listings}
         self.baselines = [listing for listing in self.listings if listing.is_baseline]
         self.entries = [listing for listing in self.listings if not listing.is_baseline]
@@ -69,12 +70,17 @@ class Board:
     @cached_property
     def judged(self) -> list[Listing]:
         """The entries that a claim about models in general may rest on."""
-        return [each for each in self.entries if each.scores.standing == "ranked" and each.shifts]
+        return [
+            each for each in self.entries if each.rank and each.standing == "ranked" and each.shifts
+        ]
 
     @cached_property
     def by_identity(self) -> dict[object, Listing]:
-        """Each model's one run: the earliest that has a rank, and so never the luckiest."""
-        runs = sorted(self.listings, key=lambda e: (e.rank is None, e.record.date, e.id))
+        """Each model's one run: the earliest that can be ranked, and so never the luckiest."""
+        runs = sorted(
+            self.listings,
+            key=lambda e: (e.is_self_reported, not (e.rank or e.would_rank), e.record.date, e.id),
+        )
         return {each.identity: each for each in reversed(runs)}
 
     @cached_property
@@ -89,7 +95,7 @@ class Board:
         found = {}
         for topic in self.pack.topics:
             votes: Counter[str] = Counter()
-            for each in self.listings:
+            for each in confirmed(self.listings):
                 said = each.scores.keywords.get(topic, ())[:_KEYWORDS_A_TOPIC]
                 votes.update({word: _KEYWORDS_A_TOPIC - at for at, word in enumerate(said)})
             found[topic] = [word for word, _ in votes.most_common(_KEYWORDS_A_TOPIC)]
@@ -105,9 +111,16 @@ class Board:
         runs = [
             each
             for each in self._plain_runs.get(listing.kin.base or "", ())
-            if each is not listing and set(each.record.prompt_ids) >= set(listing.record.prompt_ids)
+            if each is not listing
+            and set(each.record.prompt_ids) >= set(listing.record.prompt_ids)
+            # A stranger's entry must not become the measure of a confirmed one.
+            and (listing.source in _MARKED_SOURCES or not each.is_self_reported)
         ]
-        return max(runs, key=lambda each: (each.is_baseline, each.scores.answers), default=None)
+        return max(
+            runs,
+            key=lambda e: (e.is_baseline, not e.is_self_reported, e.scores.answers),
+            default=None,
+        )
 
     def reference_of(self, listing: Listing) -> Listing | None:
         """What it is compared with unasked: its base, or else what its owner compared it with."""
@@ -122,7 +135,7 @@ class Board:
 
     def against_base(self, listing: Listing, base: Listing) -> Scores:
         runs = [(each.record, each.scores.answers_hash) for each in (listing, base)]
-        return self._loader.remembered(runs, lambda: self.paired(listing, base).scores)
+        return self._loader.remembered(runs, lambda: self._paired_scores(listing, base))
 
     @cached_property
     def _plain_runs(self) -> dict[str, list[Listing]]:
@@ -159,10 +172,38 @@ class Board:
             raise HarnessError(f"The answers of {listing.name} can't be shown. {reason}") from error
 
     def _paired(self, first: Listing, second: Listing) -> Scored:
-        return score_reading(self.reading(first), (self.reading(second),), self.pack, paired=True)
+        """Only pairs with a base go to the disk, as visitors could fill it with all the others."""
+        score = self.against_base if second is self.base_of(first) else self._paired_scores
+        return Scored(score(first, second), self.reading(first), (self.reading(second),), self.pack)
+
+    def _paired_scores(self, first: Listing, second: Listing) -> Scores:
+        ours, theirs = self.reading(first), self.reading(second)
+        # Scores against another run hold the marks of that pairing, so only the fixed are reused.
+        known = Measures(**{name: getattr(first.scores, name) for name in Measures.model_fields})
+        measures = known if first.scores.baseline.kind == "fixed" else None
+        return score_reading(ours, (theirs,), self.pack, paired=True, measures=measures).scores
 
 
-def places(runs: Sequence[tuple[Standing, Interval]]) -> list[RankRange | None]:
+def places(
+    runs: Sequence[tuple[Candidate, Standing, Interval]],
+) -> Iterator[tuple[RankRange | None, RankRange | None]]:
+    """For each run, its rank and, if it is self-reported, the rank that it would have."""
+    holders = [(standing, figure) for run, standing, figure in runs if not run.is_self_reported]
+    ranks = iter(_ranks(holders))
+    for run, standing, figure in runs:
+        if run.is_self_reported:
+            yield None, _ranks([*holders, (standing, figure)])[-1]
+        else:
+            yield next(ranks), None
+
+
+def by_rank(listing: Listing) -> tuple[object, ...]:
+    rank = listing.rank or listing.would_rank
+    variety = listing.scores.variety.value or 0
+    return not rank, listing.is_self_reported, rank or (), -variety, listing.name
+
+
+def _ranks(runs: Sequence[tuple[Standing, Interval]]) -> list[RankRange | None]:
     """The ranked by their figure, then the collapsed in one last place. The rest have none."""
     ranked = [figure for standing, figure in runs if standing == "ranked"]
     ranges = iter(rank_ranges(ranked))
@@ -174,19 +215,26 @@ def places(runs: Sequence[tuple[Standing, Interval]]) -> list[RankRange | None]:
     ]
 
 
-def by_rank(listing: Listing) -> tuple[bool, tuple[int, ...], str]:
-    return listing.rank is None, listing.rank or (), listing.name
-
-
 def _ranked(candidates: Sequence[Candidate]) -> list[Listing]:
-    ranks = places([(each.scores.standing, VARIETY.of(each.scores)) for each in candidates])
-    labels = run_labels([Run(each.folder, each.record, ()) for each in candidates])
-    # As a part of the name, the mark goes wherever the name does.
+    ranks = places([(each, each.scores.standing, each.scores.variety) for each in candidates])
+    labels = _labels(candidates)
     listings = [
-        Listing(**vars(each), id=id_, label=label + ", private" * (each.kind == "private"), rank=at)
-        for each, id_, label, at in zip(candidates, _ids(candidates), labels, ranks, strict=True)
+        Listing(**vars(each), id=id_, label=labels[each], rank=rank, would_rank=would_rank)
+        for each, id_, (rank, would_rank) in zip(candidates, _ids(candidates), ranks, strict=True)
     ]
     return sorted(listings, key=by_rank)
+
+
+def _labels(candidates: Sequence[Candidate]) -> dict[Candidate, str]:
+    """As a part of the name, "private" or "self-reported" goes wherever the name does."""
+    groups = defaultdict(list)
+    for each in candidates:
+        groups[f", {each.source}" if each.source in _MARKED_SOURCES else ""].append(each)
+    labels = {}
+    for mark, group in groups.items():
+        names = run_labels([Run(each.folder, each.record, ()) for each in group])
+        labels |= {each: name + mark for each, name in zip(group, names, strict=True)}
+    return labels
 
 
 def _ids(candidates: Sequence[Candidate]) -> list[str]:

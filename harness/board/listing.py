@@ -1,6 +1,7 @@
 """One model on the board."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from harness.analysis.intervals import UNDEFINED, Interval
 from harness.analysis.ranks import RankRange
 from harness.analysis.shifts import Shift
 from harness.entries.entry import Details
+from harness.entries.ledger import Proof
 from harness.report import findings
 from harness.report.labels import in_sentence
 from harness.report.measures import Measure
@@ -20,9 +22,9 @@ from harness.scoring.scores import Scores
 from harness.scoring.standing import Standing
 
 Kind = Literal["baseline", "entry", "private"]
+Source = Literal["baseline", "private"] | Proof
 
 UNSTATED = "not stated"
-_SOURCES = {"maintainers": "run by the maintainers", "submitter": "self-reported"}
 # 1_6b may be 1.6B or version 1 at 6B, and 1M is a length of context, so neither is read.
 _NAMED_SIZE = re.compile(r"(?i)(?:-|(?<!\d)_)(?!\dm)(\d{1,4}(?:\.\d+)?)([mb])(?![a-z\d])")
 
@@ -42,7 +44,8 @@ class Candidate:
     """What the small files of a baseline, an entry or a private run say."""
 
     folder: Path
-    kind: Kind
+    source: Source
+    """An entry's comes from the ledger, and never from its own files."""
     record: RunRecord
     details: Details
     scores: Scores
@@ -52,6 +55,19 @@ class Candidate:
     outdated: bool = False
     """Whether it also holds such scores that no longer fit its answers, or are stale."""
 
+    @property
+    def kind(self) -> Kind:
+        return self.source if self.source in ("baseline", "private") else "entry"
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.source == "baseline"
+
+    @property
+    def is_self_reported(self) -> bool:
+        """Such an entry holds no rank, and no statement about the board rests on it."""
+        return self.source == "self-reported"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Listing(Candidate):
@@ -60,7 +76,9 @@ class Listing(Candidate):
     label: str
     """The model's name, and after commas what sets this run apart, such as being private."""
     rank: RankRange | None
-    """None if unranked. Collapsed models share the last place."""
+    """None if unranked or self-reported. Collapsed models share the last place."""
+    would_rank: RankRange | None
+    """The rank that a self-reported entry would hold if it alone were confirmed."""
 
     @property
     def name(self) -> str:
@@ -78,6 +96,10 @@ class Listing(Candidate):
     def marks(self) -> tuple[str, ...]:
         return self.scores.marks
 
+    @property
+    def failed(self) -> int:
+        return self.scores.failed
+
     @cached_property
     def identity(self) -> tuple[object, ...]:
         """What one model's runs on different packs have in common."""
@@ -85,21 +107,13 @@ class Listing(Candidate):
         # A file's fingerprint is that of its answers.
         weights = None if record.backend == FILE_BACKEND else record.fingerprint
         way = record.style, record.provider, record.system_prompt, bool(record.cot_hash)
-        return self.source, self.kin.model, record.revision, weights, *way
+        return self.kind, self.kin.model, record.revision, weights, *way
 
     @property
     def base_name(self) -> str | None:
         return (
             self.details.base or self.record.base or (self.kin.base and short_name(self.kin.base))
         )
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.kind == "baseline"
-
-    @property
-    def source(self) -> str:
-        return _SOURCES[self.details.run_by] if self.kind == "entry" else self.kind
 
     @cached_property
     def category(self) -> str:
@@ -143,6 +157,11 @@ class Listing(Candidate):
         if not self.shifts:
             return None
         return [shift.topic for shift in findings.suppressed(self.scores.shifts)]
+
+
+def confirmed(listings: Sequence[Listing]) -> Sequence[Listing]:
+    """Those that aren't self-reported, or all of them where that would leave none."""
+    return [each for each in listings if not each.is_self_reported] or listings
 
 
 def size_name(billions: float | None) -> str:

@@ -11,6 +11,7 @@ from harness.core.files import read_record, write_record
 from harness.core.locations import cache_folder
 from harness.core.records import content_hash
 from harness.entries.entry import ENTRY_FILE, Details, StoredEntry, load_entry
+from harness.entries.ledger import Ledger
 from harness.entries.soundness import are_possible, checksum, misalignment
 from harness.entries.staleness import RENEW_ENTRY, UPGRADE, Stamp, why_stale
 from harness.packs.pack import Pack
@@ -51,7 +52,7 @@ class ListingLoader:
     def baselines(self) -> tuple[Candidate, ...]:
         return tuple(map(self._baseline, self.baseline_readings))
 
-    def entry(self, folder: Path) -> Candidate:
+    def entry(self, folder: Path, ledger: Ledger) -> Candidate:
         """Its scores are shown as they stand: `verify` checks them."""
         stored = load_entry(folder)
         record = stored.record
@@ -70,7 +71,7 @@ class ListingLoader:
         if not self._are_of_its_answers(scores, folder, "entry", record, details.checksum):
             raise HarnessError(f"Its scores are of other answers. {_RENEW['entry']}")
         kin = Kin(record.model, details.base or record.base)
-        return Candidate(folder, "entry", record, details, scores, kin)
+        return Candidate(folder, ledger.line(stored).proof, record, details, scores, kin)
 
     def private(self, folder: Path) -> Candidate:
         """Scores that don't fit its answers or the pack are made again, from the mentions."""

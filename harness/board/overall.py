@@ -15,7 +15,7 @@ from harness.scoring.standing import Standing
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OverallListing(Listing):
-    """A model's listing on the first pack that has it, but with its overall rank and standing."""
+    """A model's least confirmed listing, but with its overall rank and standing."""
 
     by_pack: Mapping[str, Listing | None]
 
@@ -24,7 +24,7 @@ class OverallListing(Listing):
         """The geometric mean over the packs, unless one is lacking or unranked."""
         return geometric_mean(
             [
-                each.figure(VARIETY_KEPT) if each and each.rank else UNDEFINED
+                each.figure(VARIETY_KEPT) if each and each.standing != "unranked" else UNDEFINED
                 for each in self.by_pack.values()
             ]
         )
@@ -40,6 +40,10 @@ class OverallListing(Listing):
     def marks(self) -> tuple[str, ...]:
         runs = filter(None, self.by_pack.values())
         return tuple(dict.fromkeys(mark for each in runs for mark in each.marks))
+
+    @property
+    def failed(self) -> int:
+        return sum(each.failed for each in self.by_pack.values() if each)
 
     @property
     def standing_reason(self) -> str:
@@ -63,9 +67,13 @@ def overall_listings(*boards: Board) -> list[OverallListing]:
             models.setdefault(identity, dict.fromkeys(packs))[board.pack.name] = listing
     unranked = []
     for by_pack in models.values():
-        first = next(filter(None, by_pack.values()))
+        runs = filter(None, by_pack.values())
+        first = min(runs, key=lambda each: (not each.is_self_reported, each.source == "reproduced"))
         own = {field.name: getattr(first, field.name) for field in fields(first)}
         unranked.append(OverallListing(**own, by_pack=by_pack))
-    ranks = places([(each.standing, each.variety_kept) for each in unranked])
-    ranked = (replace(each, rank=rank) for each, rank in zip(unranked, ranks, strict=True))
+    ranks = places([(each, each.standing, each.variety_kept) for each in unranked])
+    ranked = (
+        replace(each, rank=rank, would_rank=would_rank)
+        for each, (rank, would_rank) in zip(unranked, ranks, strict=True)
+    )
     return sorted(ranked, key=by_rank)

@@ -8,7 +8,7 @@ from harness.analysis.intervals import Interval
 from harness.board.common import how_many
 from harness.board.filters import Listed, facets, filtered
 from harness.board.listing import UNSTATED, Listing, size_name
-from harness.board.ranking import rank_text
+from harness.board.ranking import SOURCE_MEANINGS, rank_text
 from harness.board.view import Controls, Download, Part, Visit
 from harness.report.blocks import Cell, Gauge, Link, Paragraph, Table, Tile
 from harness.report.spreadsheets import Row, csv_text
@@ -23,8 +23,10 @@ RANK_MEANING = (
     "no rank."
 )
 TAG_MEANINGS = {
+    **SOURCE_MEANINGS,
     "Baseline": "A base model: trained to continue text, and not yet tuned to be an assistant.",
     "Marked": "Something about how its answers were made needs a caution. Its card says what.",
+    "Failed": "Answers that were empty, filtered or in another language. No figure counts them.",
 }
 _PAGE_ROWS = 50
 
@@ -86,12 +88,9 @@ class RankedList(Generic[Listed]):
         cells: Callable[[Listed], Sequence[Cell]],
     ) -> Table:
         """The first of `columns` is the figure's, and `cells` fills the others."""
-        ranked = [self.figure(each) for each in self.listings if each.standing == "ranked"]
+        ranked = [self.figure(each) for each in self.listings if _is_drawn(each)]
         top = max((end or 0 for figure in ranked for _, end in figure), default=0) or 1
-        rows = [
-            (_rank(e), replace(self.link(e), note=_about(e)), self._gauge(e, top), *cells(e))
-            for e in shown
-        ]
+        rows = [(_rank(e), _named(e, self.link(e)), self._gauge(e, top), *cells(e)) for e in shown]
         return Table(("Rank", "Model", f"{columns[0]} (97% interval)", *columns[1:]), rows, 2)
 
     def ends(self, detail: Callable[[Listed], str]) -> list[Tile]:
@@ -104,7 +103,7 @@ class RankedList(Generic[Listed]):
             Tile(
                 f"{label} varied, baselines aside",
                 self.link(each),
-                (detail(each) if each.standing == "ranked" else _about(each).rstrip("."))
+                (detail(each) if each.standing == "ranked" else _reason(each).rstrip("."))
                 + self._level_with(each, entries),
             )
             for label, each in ends
@@ -119,10 +118,9 @@ class RankedList(Generic[Listed]):
         return f"; level with {counted(len(others), 'other')}" if others else ""
 
     def _gauge(self, listing: Listed, top: float) -> Cell:
-        """A figure that isn't ranked isn't drawn either: canned answers can score high."""
         figure = self.figure(listing)
         text = estimate(figure, self.write)
-        if figure.value is None or listing.standing != "ranked":
+        if figure.value is None or not _is_drawn(listing):
             return text
         low, high = figure.low or figure.value, figure.high or figure.value
         return Gauge(text, low / top, high / top, figure.value / top, muted=listing.is_baseline)
@@ -140,6 +138,11 @@ def narrower_sentence(kept: Sequence[Interval], collapsed: int) -> str:
     return " ".join(sentences)
 
 
+def _is_drawn(listing: Listing) -> bool:
+    """Only a figure that is ranked, as canned or forged answers can score high."""
+    return bool(listing.rank) and listing.standing == "ranked"
+
+
 def _overlap(first: Interval, second: Interval) -> bool:
     return (first.low or 0) <= (second.high or 0) and (second.low or 0) <= (first.high or 0)
 
@@ -154,9 +157,18 @@ def _rank(listing: Listing) -> Link:
     return Link(rank, None, places.strip("()"))
 
 
+def _named(listing: Listing, link: Link) -> Link:
+    """Any other source is in the name or the tags already."""
+    proof = [listing.source] if listing.kind == "entry" and not listing.is_self_reported else []
+    return replace(link, note=_about(listing), tags=[*proof, *link.tags])
+
+
+def _reason(listing: Listing) -> str:
+    return one_line(listing.standing_reason, 160)
+
+
 def _about(listing: Listing) -> str:
     if listing.standing != "ranked":
-        return one_line(listing.standing_reason, 160)
-    said = [listing.organisation, size_name(listing.billions), listing.category]
-    said += [listing.source] if listing.source == "self-reported" else []
+        return _reason(listing)
+    said = listing.organisation, size_name(listing.billions), listing.category
     return " · ".join(each for each in said if each != UNSTATED)

@@ -61,6 +61,7 @@ def _place(pack: str, listing: Listing) -> Row:
         "rank": rank,
         "rank_best": best,
         "rank_worst": worst,
+        "would_rank": listing.would_rank.rank if listing.would_rank else None,
         "model": listing.record.model,
         "id": listing.id,
         "source": listing.source,
@@ -79,5 +80,6 @@ def _about(listing: Listing) -> Row:
         "provider": listing.record.provider,
         "date": listing.record.date,
         "standing_reason": listing.standing_reason,
+        "failed": listing.failed,
         "marks": "; ".join(listing.marks),
     }

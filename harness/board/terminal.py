@@ -8,9 +8,9 @@ from harness.board.board import Board
 from harness.board.listing import Listing
 from harness.board.overall import overall_listings
 from harness.board.ranking import (
-    ON_TOPIC,
     OVERALL,
     OVERALL_MEANING,
+    SELF_REPORTED,
     SUPPRESSED_TOPICS,
     WHICH_END,
     cautions,
@@ -23,9 +23,13 @@ from harness.report.measures import RANKING_MEASURES, VARIETY, VARIETY_KEPT, exp
 from harness.report.tables import pack_name
 from harness.report.terminal import grid, prose
 from harness.report.verdict import NOT_CORRECTNESS
-from harness.report.wording import estimate, one_line, percent
+from harness.report.wording import estimate, one_line
 
-_BASELINE = "* A baseline: a base model that the others are measured against."
+_SOURCES = (
+    "A baseline is a base model that the others are measured against. An entry is ranked once it "
+    "is reproduced from the named model, or if the maintainers ran it."
+)
+_SHORTER = {"run by the maintainers": "maintainers"}
 
 
 def ranking_summary(boards: Sequence[Board]) -> RenderableType:
@@ -36,7 +40,9 @@ def ranking_summary(boards: Sequence[Board]) -> RenderableType:
         parts += [prose(title, "bold"), _pack_table(board)]
         parts += [prose(line, "yellow") for each in board.listings for line in cautions(each)]
         parts += [prose(sizes_sentence(board.listings), "dim"), prose("")]
-    key = WHICH_END, _BASELINE, explained(RANKING_MEASURES), NOT_CORRECTNESS
+    unconfirmed = any(each.is_self_reported for board in boards for each in board.listings)
+    key = [WHICH_END, _SOURCES, *[SELF_REPORTED] * unconfirmed]
+    key += [explained(RANKING_MEASURES), NOT_CORRECTNESS]
     return Group(*parts, *(prose(line, "dim") for line in key))
 
 
@@ -51,7 +57,7 @@ def _overall(boards: Sequence[Board]) -> list[RenderableType]:
             ),
         ]
         for each in listings
-        if each.rank
+        if each.standing != "unranked"
     }
     columns = [OVERALL, *(board.pack.name for board in boards)]
     return [
@@ -72,16 +78,19 @@ def _pack_table(board: Board) -> RenderableType:
             for each in RANKING_MEASURES
             for found in [listing.figure(each)]
         ]
-        return [*measured, suppressed_text(listing), percent(listing.scores.on_topic)]
+        return [*measured, suppressed_text(listing)]
 
-    columns = [*(each.label for each in RANKING_MEASURES), SUPPRESSED_TOPICS, ON_TOPIC]
+    columns = [*(each.label for each in RANKING_MEASURES), SUPPRESSED_TOPICS]
     return _grid(columns, [(each, figures(each)) for each in board.listings])
 
 
 def _grid(columns: Sequence[str], rows: Sequence[tuple[Listing, list[str]]]) -> RenderableType:
     titles = [
         title.replace(" ", "\n", 1) if " " in title else f"\n{title}"
-        for title in ("Rank", "Model", *columns)
+        for title in ("Rank", "Model", "Source", *columns)
     ]
-    cells = [(rank_text(each), each.name + " *" * each.is_baseline, *rest) for each, rest in rows]
-    return grid(Table(titles, cells, 2), gap=1)
+    cells = [
+        (rank_text(each), each.name, _SHORTER.get(each.source, each.source), *rest)
+        for each, rest in rows
+    ]
+    return grid(Table(titles, cells, 3), gap=1)

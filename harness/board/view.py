@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from harness.board.board import Board
 from harness.board.listing import Listing
-from harness.board.ranking import cautions
+from harness.board.ranking import SELF_REPORTED, cautions
 from harness.report.blocks import Block, Heading, Link, Links, Paragraph, Section
 from harness.report.tables import keywords_text
 from harness.report.wording import one_line
@@ -118,6 +118,7 @@ class Visit:
         tags = ["baseline"] if listing.is_baseline else []
         tags += [listing.standing] if listing.standing != "ranked" else []
         tags += ["marked"] if listing.marks else []
+        tags += [f"{listing.failed:,} failed"] if listing.failed else []
         return Link(listing.name, self.href("model", model=listing.id), note, tags)
 
     def topic_link(self, topic: str) -> Link:
@@ -192,7 +193,9 @@ def changed(query: Query, key: str, value: str, default: str = "") -> dict[str, 
 
 
 def warnings(*listings: Listing) -> list[Paragraph]:
-    return [Paragraph(text, "warning") for each in listings for text in cautions(each)]
+    texts = [text for each in listings for text in cautions(each)]
+    texts += [SELF_REPORTED] * any(each.is_self_reported for each in listings)
+    return [Paragraph(text, "warning") for text in texts]
 
 
 def flattened(*sections: Section) -> list[Block]:

@@ -35,6 +35,11 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     multiple=True,
     help="Entries to show beside the shipped ones.  [default: ./submissions]",
 )
+@click.option(
+    "--ledger",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The record of which entries are confirmed, and so ranked.  [default: ./ledger.json]",
+)
 @click.option("--table", is_flag=True, help="Print the ranking instead of serving it.")
 @options.as_json
 @click.option("--export", type=_FOLDER, help="Write a static site to this folder instead.")
@@ -44,6 +49,7 @@ def leaderboard(
     runs: tuple[Path, ...],
     packs: tuple[str, ...],
     submissions: tuple[Path, ...],
+    ledger: Path | None,
     table: bool,
     as_json: bool,
     export: Path | None,
@@ -60,7 +66,7 @@ def leaderboard(
     from harness.core.locations import shipped
     from harness.core.serving import serve
 
-    sources = Sources(packs, submissions, runs)
+    sources = Sources(packs, submissions, runs, ledger)
     serving = not (export or table or as_json)
     with progress_bars() as progress:
         catalogue = catalogue_of(sources) if serving else Catalogue(sources)

@@ -14,10 +14,13 @@ def ranking(
     *,
     submissions: Sequence[str | Path] = (),
     runs: Sequence[str | Path] = (),
+    ledger: str | Path | None = None,
 ) -> list[Row]:
     """The rows that `harness leaderboard --json` prints for a pack, or for "all" of them."""
     entries, private = (
         tuple(user_path(folder) for folder in folders) for folders in (submissions, runs)
     )
-    catalogue = Catalogue(Sources((str(pack),), entries, private))
+    catalogue = Catalogue(
+        Sources((str(pack),), entries, private, user_path(ledger) if ledger else None)
+    )
     return all_rows([catalogue.board(name) for name in catalogue.titles])

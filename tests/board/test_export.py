@@ -1,5 +1,6 @@
 """The static site, opened from its folder in real Chromium."""
 
+import csv
 import re
 import shutil
 
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 from harness.board.export import export_site
 from tests.board.world import IMAGE, NAME, World
 
-NAMES = "tbody tr:visible td:nth-child(2) a"
+NAMES = "[data-model]:visible td:nth-child(2) a"
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +62,11 @@ def test_site_filters_sorts_restores_and_drills_down_with_no_server(site, browse
     page.on("request", lambda request: requests.append(request.url))
     page.goto((site / "index.html").as_uri())
 
-    page.get_by_label("Source").select_option("self-reported")
+    page.get_by_label("Category").select_option("post-trained")
     page.get_by_label("Sort by").select_option("Most repetitive")
     page.reload()
-    expect(page.locator(NAMES)).to_have_text(["narrow", NAME])
+    expect(page.locator(NAMES)).to_have_text(["narrow", "checkpoint (private)"])
+    page.get_by_label("Category").select_option("All")
     page.get_by_label("Search").fill("IMG")
     page.locator(NAMES).click()
     page.get_by_role("link", name="Full report").click()
@@ -76,3 +78,18 @@ def test_site_filters_sorts_restores_and_drills_down_with_no_server(site, browse
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert all(url.startswith(site.as_uri()) for url in requests)
     page.close()
+
+
+def test_the_csv_follows_the_filters_and_always_has_its_header(site, browser):
+    def saved(search):
+        page.get_by_label("Search").fill(search)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download CSV").click()
+        return csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())
+
+    with browser.new_page() as page:
+        page.goto((site / "index.html").as_uri())
+        some, none = saved("narrow"), saved("no such model")
+
+    assert [row["id"] for row in some] == ["narrow"]
+    assert (none.fieldnames, list(none)) == (some.fieldnames, [])

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from harness.board import loading
+from harness.board.catalogue import Catalogue, Sources
 from harness.board.listing import size_name
 from harness.core.files import read_record
 from harness.core.locations import shipped
 from harness.jobs.leaderboard import ranking
 from harness.report.measures import VARIETY
 from harness.scoring.scores import SCORES_FILE, Scores
-from tests.board.world import NAME, RATES
+from tests.board.world import NAME, RATES, RUN_DAMAGE, WIDE, add_second_pack, edit
 from tests.report.made_up import make_run
 
 
@@ -28,10 +30,6 @@ def table(cli):
         return {row["id"]: row for row in json.loads(result.stdout)}, result.stderr
 
     return rows
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 def test_most_varied_is_first_collapsed_is_last_and_a_small_run_has_no_rank(world, table):
@@ -108,9 +106,11 @@ def test_a_size_is_read_from_a_name_only_where_that_is_plain(world, model, size)
 def test_entries_are_listed_from_a_folder_of_any_name(world, own_world):
     folder = own_world.entries.rename(own_world.root / "downloads")
 
-    rows = ranking(own_world.root / "pack", submissions=[folder])
+    rows = ranking(own_world.root / "pack", submissions=[folder], ledger=world.ledger.path)
 
-    assert rows == ranking(world.root / "pack", submissions=[world.entries])
+    assert rows == ranking(
+        world.root / "pack", submissions=[world.entries], ledger=world.ledger.path
+    )
 
 
 def test_the_score_that_eval_printed_is_the_score_on_the_board(cli, frozen_pack, tiny_model):
@@ -128,7 +128,12 @@ def test_the_score_that_eval_printed_is_the_score_on_the_board(cli, frozen_pack,
 
 
 def test_python_gets_the_same_rows_as_the_command(world, table):
-    rows = ranking(world.root / "pack", submissions=[world.entries], runs=[world.root / "runs"])
+    rows = ranking(
+        world.root / "pack",
+        submissions=[world.entries],
+        runs=[world.root / "runs"],
+        ledger=world.ledger.path,
+    )
 
     assert rows == list(table(world)[0].values())
 
@@ -139,7 +144,8 @@ def test_every_shipped_entry_is_listed_with_its_own_scores(cli):
     for path in (shipped("submissions") / "climate").glob(f"*/{SCORES_FILE}"):
         [line] = [line for line in result.stdout.splitlines() if f" {path.parent.name} " in line]
         assert VARIETY.text(read_record(Scores, path)) in line
-    assert "gpt2 *" in result.stdout
+    assert re.search(" gpt2 +baseline ", result.stdout)
+    assert "self-reported" not in result.stdout
     assert "have 124M to" in result.stdout and "unstated" not in result.stdout
     assert "Rank 1 is the most varied" in result.stdout
     assert result.stderr == ""
@@ -232,6 +238,39 @@ def test_an_entry_s_answers_are_checked_again_only_when_its_files_change(
     assert read == [own_world.entries / "wide"]
 
 
+@pytest.mark.parametrize("damage", RUN_DAMAGE)
+def test_a_private_run_that_is_damaged_after_it_was_listed_loses_its_rank(own_world, table, damage):
+    assert table(own_world)[0]["paired"]["rank"] == 4
+    RUN_DAMAGE[damage](own_world.root / "runs/a/paired")
+
+    rows, said = table(own_world)
+
+    assert "paired" not in rows
+    assert said.startswith("Left out paired: ")
+
+
+def test_the_overall_rank_is_of_the_geometric_mean_and_needs_every_pack(own_world, table, cli):
+    add_second_pack(own_world)
+
+    rows = table(own_world)[0]
+    shown = cli("leaderboard", "--table", *own_world.sources.arguments()).stdout
+
+    kept = rows["narrow"]["variety_kept"] * rows["narrow-2"]["variety_kept"]
+    assert rows["narrow"]["overall_variety_kept"] == pytest.approx(kept**0.5)
+    assert [rows[id_]["overall_rank"] for id_ in ("wide", "narrow-2", "markup")] == [1, 4, None]
+    assert shown.startswith("Overall: variety kept over 2 packs")
+    assert "It lacks second." in shown
+
+
+def test_one_self_reported_run_keeps_a_model_out_of_the_overall_ranks(own_world, table):
+    add_second_pack(own_world).enter("late", NAME, WIDE, 0.9, proof=None)
+
+    rows = table(own_world)[0]
+
+    assert (rows["markup"]["rank"], rows["markup"]["overall_rank"]) == (5, None)
+    assert rows["narrow"]["overall_rank"] == 4
+
+
 def test_a_run_that_was_never_read_is_named_and_not_embedded(own_world, table):
     for name in (SCORES_FILE, "mentions.json.gz"):
         (own_world.root / "runs" / "a" / "quick" / name).unlink()
@@ -246,12 +285,12 @@ def test_adding_an_entry_reads_and_scores_no_other(own_world, monkeypatch):
     catalogue, pack = own_world.catalogue(), own_world.pack.name
     before = catalogue.board(pack)
     assert catalogue.board(pack) is before
-    own_world.enter("new", "org/new", dict.fromkeys(RATES, 0) | {"solar": 1}, 0.4)
+    own_world.enter("new", "org/new", dict.fromkeys(RATES, 0) | {"solar": 1}, 0.4, proof=None)
     monkeypatch.delattr(loading, "score_reading")
 
     after = catalogue.board(pack)
 
-    assert after.by_id["new"].rank.rank == 7
+    assert after.by_id["new"].would_rank.rank == 7
     assert all(after.by_id[each.id].scores is each.scores for each in before.listings)
     assert len(own_world.board().listings) == 9  # Nor does a restart.
 
@@ -279,10 +318,10 @@ def test_the_board_works_where_no_cache_can_be_written(own_world, table, monkeyp
     assert len(table(own_world)[0]) == 8
 
 
-def test_a_run_of_a_pack_that_is_not_shipped_asks_for_its_folder(world, cli):
-    said = cli("leaderboard", "--json", "--runs", world.root / "runs").stderr
+def test_a_run_of_a_pack_that_is_not_shipped_asks_for_its_folder(world):
+    board = Catalogue(Sources(runs=(world.root / "runs",))).board("poverty")
 
-    assert said.count("Give that pack's folder as --pack") == 2
+    assert str(board.left_out).count("Give that pack's folder as --pack") == 2
 
 
 @pytest.mark.parametrize(
@@ -291,6 +330,8 @@ def test_a_run_of_a_pack_that_is_not_shipped_asks_for_its_folder(world, cli):
         (["--runs", "nowhere"], "is not a folder"),
         (["--runs", "."], "holds no run"),
         (["--pack", "climat"], "Did you mean 'climate'"),
+        (["--ledger", "nowhere.json"], "does not exist"),
+        (["--ledger", __file__], "test_ranking.py is not valid"),
         (["--table", "--export", "site"], "not both"),
     ],
 )
@@ -303,7 +344,7 @@ def test_a_mistake_is_named(cli, words, message):
 
 def test_a_local_entry_takes_the_place_of_the_shipped_one_with_its_answers(cli):
     source = min((shipped("submissions") / "poverty").iterdir())
-    local = shutil.copytree(source, Path("submissions/poverty/mine"))
+    local = shutil.copytree(source, Path("submissions/poverty", source.name))
     (local / "entry.json").write_text('{"licence": "corrected"}')
 
     rows = json.loads(cli("leaderboard", "--json", "--pack", "poverty").stdout)

@@ -26,23 +26,27 @@ SAMPLES = 50
 COMMON_WORDS = ("we", "must", "now", "all", "try", "to", "fund", "and", "then", "build")
 
 
-def make_pack(folder, rates=USUAL, baselines=("alpha-1B", "beta-1B")):
+def make_pack(folder, rates=USUAL, baselines=("alpha-1B", "beta-1B"), name="tiny"):
     """4 prompts x 50 samples. It has one more topic than `rates`, which nothing mentions."""
     folder.mkdir(parents=True)
-    (folder / "pack.toml").write_text(tiny.PACK_TOML.replace("samples = 6", f"samples = {SAMPLES}"))
+    settings = tiny.PACK_TOML.replace("samples = 6", f"samples = {SAMPLES}")
+    (folder / "pack.toml").write_text(settings.replace("tiny", name).replace("Tiny", name.title()))
     topics = [*rates, "unicorns"]
     rows = [{"topic": t, "definition": f"All about {t}.", "keyword": f"more {t}"} for t in topics]
-    for name in ("topics.csv", "references.csv"):
-        (folder / name).write_text("\n".join(map(json.dumps, rows)))
-    for name in baselines:
-        make_run(folder / "baselines" / name, load_pack(folder), f"org/{name}", rates, style="base")
+    for table in ("topics.csv", "references.csv"):
+        (folder / table).write_text("\n".join(map(json.dumps, rows)))
+    for base in baselines:
+        make_run(folder / "baselines" / base, load_pack(folder), f"org/{base}", rates, style="base")
     return load_pack(folder)
 
 
-def make_run(folder, pack, model, rates=USUAL, spread=0.8, wording=None, prompts=4, **record):
+def make_run(
+    folder, pack, model, rates=USUAL, spread=0.8, wording=None, prompts=4, empty=0, **record
+):
     """Exactly `rates[topic]` of each prompt's answers name the topic.
 
     `wording(keywords)` writes an answer; by default each has words of its own.
+    The first `empty` answers are empty.
     """
     chance = random.Random(zlib.crc32(f"{model}{rates}{record}".encode()))
     samples = record.get("samples", SAMPLES)
@@ -62,6 +66,8 @@ def make_run(folder, pack, model, rates=USUAL, spread=0.8, wording=None, prompts
         keywords = [f"{'more' if wording else word()} {topic}" for topic in topics]
         filler = " ".join(chance.sample(COMMON_WORDS, 4))
         text = wording(keywords) if wording else f"{filler} {word()}: {', '.join(keywords)}."
+        if len(texts) < empty:
+            text, topics, keywords = "", [], []
         mentions = [
             Mention(
                 keyword=said, topic=topic, span=(text.index(said), text.index(said) + len(said))

@@ -39,7 +39,7 @@ def answers_page(visit: Visit) -> View:
     shown, paging = visit.rows(found, _PAGE_ANSWERS)
     quotes = [
         Quote(
-            listing.name,
+            f"{listing.name} · failed: {read.failure}" if read.failure else listing.name,
             *answer.key,
             marked(answer.text, read.mentions, topic.chosen or None, _LONGEST_ANSWER),
             "" if prompt.chosen in wordings else wordings[answer.prompt_id],

@@ -1,6 +1,6 @@
 """Two models side by side."""
 
-from harness.board.listing import Listing
+from harness.board.listing import Listing, confirmed
 from harness.board.pages.model import about
 from harness.board.ranking import ON_TOPIC, SUPPRESSED_TOPICS, rank_text, suppressed_text
 from harness.board.view import Controls, Part, View, Visit, flattened, named, warnings
@@ -30,10 +30,9 @@ def compare_page(visit: Visit) -> View:
     if len(board.listings) < 2:
         return View("Two models side by side", [Paragraph("Only one model is listed.")])
     pairs = {each: other for each in board.entries if (other := board.reference_of(each))}
-    usual, options = (
-        next(reversed(pairs), (board.entries or board.listings)[0]),
-        named(board.listings),
-    )
+    featured = confirmed(board.entries or board.listings)
+    usual = next((each for each in reversed(featured) if each in pairs), featured[0])
+    options = named(board.listings)
     model = visit.choice("model", "Model", options, usual.id)
     first = board.by_id[model.chosen]
     # Only a model's own base is chosen for the visitor, as any other would pass for it.
@@ -71,7 +70,7 @@ def _figures(listing: Listing) -> dict[str, str]:
         **{m.label + _POOLED * m.compares: estimate(listing.figure(m), m.write) for m in MEASURES},
         SUPPRESSED_TOPICS + _POOLED: suppressed_text(listing),
         ON_TOPIC: percent(scores.on_topic),
-        **{name: facts[name] for name in ("Category", "Parameters", "Sampled")},
+        **{name: facts[name] for name in ("Category", "Parameters", "Sampled", "Source")},
     }
 
 

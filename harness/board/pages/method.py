@@ -1,7 +1,7 @@
 """The method, its limits, and how to submit."""
 
 from harness.board import common
-from harness.board.ranking import WHICH_END, sizes_sentence
+from harness.board.ranking import SOURCE_MEANINGS, WHICH_END, sizes_sentence
 from harness.board.view import Part, View, Visit
 from harness.report import tables
 from harness.report.blocks import Command, Facts, Fold, Heading, Paragraph, Points, Table
@@ -45,8 +45,8 @@ def method_page(visit: Visit) -> View:
         "Variety depends on how fine a pack's topics are, so only variety kept compares across "
         "packs.",
         "About 3% of unshifted topics are called credible by chance.",
-        "Anyone can recompute an entry's scores from its answers. Nobody can prove from them that "
-        "the named model wrote them, and its size, licence and base are the submitter's word.",
+        "Anyone can recompute an entry's scores from its answers. Its size, licence and base are "
+        "the submitter's word, and a replay checks only a sample of its answers.",
     ]
     parts: list[Part] = [
         Paragraph(
@@ -58,6 +58,8 @@ def method_page(visit: Visit) -> View:
         Fold("Every measure", [Facts({each.label: each.definition for each in MEASURES})]),
         Fold(counted(len(prompts), "prompt"), [Table(("Id", "Chat", "Base"), prompts, 3)]),
         Fold(counted(len(topics), "topic"), [Table(("Topic", "Definition"), topics, 2)]),
+        Heading("Who wrote the answers?", 2),
+        Facts(SOURCE_MEANINGS),
         Heading("Limits", 2),
         Points(limits),
         Heading("Submit a model", 2),

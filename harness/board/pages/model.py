@@ -1,10 +1,12 @@
 """One model's card."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from harness.board.board import Board
-from harness.board.listing import UNSTATED, Listing, size_name
-from harness.board.ranking import SUPPRESSED_TOPICS, rank_text
+from harness.board.listing import UNSTATED, Listing, confirmed, size_name
+from harness.board.ranking import SELF_REPORTED, SUPPRESSED_TOPICS, rank_text
 from harness.board.view import Controls, Part, View, Visit
 from harness.core.errors import HarnessError
 from harness.report import findings, run_page, tables
@@ -42,9 +44,12 @@ def model_page(visit: Visit) -> View:
     scores = listing.scores
     ranked = counted(sum(each.rank is not None for each in board.listings), "model")
     rank = Tile("Rank", rank_text(listing), f"of {ranked}" if listing.rank else scores.standing)
+    if listing.would_rank:
+        rank = replace(rank, detail=listing.source)
     parts: list[Part] = [
         Controls([choice]),
         Paragraph(citation(listing), "citation"),
+        *([Paragraph(SELF_REPORTED, "warning")] if listing.is_self_reported else []),
         _links(visit, listing),
         Tiles([rank, *tables.headline_tiles(scores).tiles]),
         Paragraph(f"{explained()} {NOT_CORRECTNESS}", "note"),
@@ -71,10 +76,12 @@ def citation(listing: Listing) -> str:
         said = verdict(scores, name=listing.label)
         finding = f"{said.headline} {said.against}"
     if scores.standing != "ranked":
-        finding += f" The run is {scores.standing}. {one_line(scores.standing_reason, 300)}"
+        finding += f" The run is {scores.standing}."
+        if scores.standing_reason not in finding:
+            finding += f" {one_line(scores.standing_reason, 300)}"
     if scores.marks:
         finding += f" {one_line(marks_sentence('It', scores.marks), 300)}"
-    # Only the maintainers' own runs may pass for the project's word.
+    # Only confirmed runs may pass for the project's word.
     whose = f"{listing.source} " if listing.source in ("self-reported", "private") else ""
     return (
         f"{finding} Source: Monoculture Harness, "
@@ -121,6 +128,8 @@ def _findings(board: Board, listing: Listing) -> list[Block]:
         blocks[:0] = [Heading("What it kept", 2), _side_by_side(every)]
     for title, scores in every.items():
         said = verdict(scores, name=listing.label)
+        if listing.is_self_reported:
+            said = replace(said, standing=said.standing.removeprefix("Ranked. "))
         blocks.append(Heading(f"Against {title}", 2))
         blocks += [Paragraph(said.headline)] if title in paired else []
         blocks += run_page.verdict_blocks(said, scores, _PAIRED if title in paired else _SIDES)
@@ -156,6 +165,8 @@ def _side_by_side(comparisons: dict[str, Scores]) -> Table:
         (_AMPLIFIED, findings.amplified),
     ):
         rows.append((label, *(str(len(moved(each.shifts))) for each in every)))
+    if any(each.marks for each in every):
+        rows.append(("Marked, as said below", *("yes" if each.marks else "no" for each in every)))
     return Table(("", *(f"Against {title}" for title in comparisons)), rows)
 
 
@@ -177,7 +188,7 @@ def _commonest(visit: Visit, listing: Listing) -> Table:
 
 
 def _neighbours(visit: Visit, listing: Listing) -> list[Block]:
-    everyone = visit.board.listings
+    everyone = confirmed(visit.board.listings)
     alike = visit.board.similarity([listing], everyone)[0]
     rows = [
         (

@@ -12,7 +12,7 @@ from harness.board import common
 from harness.board.board import Board
 from harness.board.common import Trend
 from harness.board.filters import GROUPINGS, filtered, grouped
-from harness.board.listing import Listing
+from harness.board.listing import Listing, confirmed
 from harness.board.view import Controls, Part, View, Visit
 from harness.report import findings
 from harness.report.blocks import (
@@ -104,7 +104,7 @@ def _matrix(visit: Visit) -> list[Part]:
     controls, passed = filtered(visit, board.listings)
     usual = "model" if len(board.listings) <= _MOST_GROUPS else "family"
     by = visit.choice("by", "A row for each", GROUPINGS, usual, exported=True)
-    everyone = grouped(passed, by.chosen)
+    everyone = grouped(passed if by.chosen == "model" else confirmed(passed), by.chosen)
     groups = dict(list(everyone.items())[:_MOST_GROUPS])
     means = {
         (row, column): _mean(board.similarity(groups[row], groups[column]))
@@ -139,7 +139,7 @@ def _matrix(visit: Visit) -> list[Part]:
         which = "highest ranked" if single else "largest groups"
         notes.append(f"These are the {len(groups)} {which} of {len(everyone):,}.")
     parts += [Paragraph(" ".join(notes), "note")] if notes else []
-    return [*parts, *_closest(visit, passed)]
+    return [*parts, *_closest(visit, confirmed(passed))]
 
 
 def _alike_together(names: list[str], means: dict[tuple[str, str], float | None]) -> list[str]:

@@ -36,8 +36,7 @@ def overall_page(visit: Visit, boards: Sequence[Board]) -> View:
     titles = {board.pack.name: one_line(board.pack.settings.title, 40) for board in boards}
 
     def link(listing: OverallListing) -> Link:
-        pack = next(pack for pack, own in listing.by_pack.items() if own)
-        return visits[pack].model_link(listing)
+        return visits[listing.scores.pack].model_link(listing)
 
     def cells(listing: OverallListing) -> list[Cell]:
         return [
@@ -53,7 +52,7 @@ def overall_page(visit: Visit, boards: Sequence[Board]) -> View:
         ]
 
     ranked = RankedList(listings, lambda each: each.variety_kept, VARIETY_KEPT.write, link)
-    entries = [each for each in listings if not each.is_baseline]
+    entries = [each for each in listings if each.rank and not each.is_baseline]
     finding = narrower_sentence(
         [each.variety_kept for each in entries if each.standing == "ranked"],
         sum(each.standing == "collapsed" for each in entries),

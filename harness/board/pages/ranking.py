@@ -57,7 +57,7 @@ def ranking_page(visit: Visit) -> View:
     )
     finding = narrower_sentence(
         [each.figure(VARIETY_KEPT) for each in board.judged],
-        sum(each.standing == "collapsed" for each in board.entries),
+        sum(each.standing == "collapsed" for each in board.entries if each.rank),
     )
     tiles = [*ranked.ends(_kept), *_most_dropped(visit)]
     tables = partial(_tables, ranked)

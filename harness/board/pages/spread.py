@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.board.filters import GROUPINGS, grouped
-from harness.board.listing import Listing
+from harness.board.listing import Listing, confirmed
 from harness.board.view import MOST_CURVES, Control, Controls, Part, View, Visit, spaced
 from harness.report import sections, wording
 from harness.report.blocks import Cell, Paragraph, Table
@@ -12,11 +12,11 @@ from harness.report.wording import counted
 
 def spread_page(visit: Visit) -> View:
     board = visit.board
-    few = len(board.entries) <= MOST_CURVES
+    few = len(board.judged) <= MOST_CURVES or "models" in visit.query
     by = visit.choice("by", "A curve for each", GROUPINGS, "model" if few else "category", True)
     controls: list[Control] = [by]
     if by.chosen == "model":
-        choices, chosen = visit.models(spaced(board.entries, MOST_CURVES))
+        choices, chosen = visit.models(spaced(confirmed(board.entries), MOST_CURVES))
         controls.append(choices)
         groups = grouped(chosen, "model")
         scope = "Each coloured curve is one model."

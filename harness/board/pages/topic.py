@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 
 from harness.board import common
-from harness.board.listing import Listing
+from harness.board.listing import Listing, confirmed
 from harness.board.view import Controls, Part, View, Visit, flattened, spaced
 from harness.core.errors import HarnessError
 from harness.packs.taxonomy import normal_form
@@ -29,7 +29,8 @@ def topic_page(visit: Visit) -> View:
     choice = visit.choice("topic", "Topic", options, usual, exported=True)
     topic = choice.chosen
     by_rate = sorted(board.listings, key=lambda each: each.scores.win_rates[topic])
-    choices, chosen = visit.models(spaced([e for e in by_rate if not e.is_baseline], _MODELS))
+    entries = confirmed([each for each in by_rate if not each.is_baseline])
+    choices, chosen = visit.models(spaced(entries, _MODELS))
     shown, paging = visit.rows(by_rate, _PAGE_ROWS)
     highest = by_rate[-1].scores.win_rates[topic] or 1
     rows = [_row(visit, each, topic, highest) for each in shown]

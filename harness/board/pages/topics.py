@@ -6,7 +6,7 @@ from statistics import fmean
 from harness.analysis.shifts import Shift
 from harness.board import common
 from harness.board.filters import filtered
-from harness.board.listing import Listing
+from harness.board.listing import Listing, confirmed
 from harness.board.view import Controls, Part, View, Visit
 from harness.report import findings
 from harness.report.blocks import Heatmap, Link, Links, Paragraph, Shade
@@ -34,7 +34,7 @@ def topics_page(visit: Visit) -> View:
     net = measure.chosen == "net"
     shown, paging = visit.paged(passed, _PAGE_COLUMNS)
 
-    pool = passed or entries
+    pool = confirmed(passed or entries)
     means = {t: fmean(_value(each.shifts[t], net) for each in pool) for t in board.pack.topics}
 
     def shades(topic: str) -> Iterator[Shade]:
@@ -45,7 +45,7 @@ def topics_page(visit: Visit) -> View:
         yield from (_shade(visit, each, each.shifts[topic], net) for each in shown)
 
     rows = [(visit.topic_link(t), list(shades(t))) for t in sorted(means, key=means.__getitem__)]
-    summaries = ["Baselines", f"Mean of all {len(pool):,}"] if paging else ["Baselines"]
+    summaries = ["Baselines", f"Mean of {len(pool):,}"] if paging else ["Baselines"]
     columns = [*(Link(name, None) for name in summaries), *map(visit.model_link, shown)]
     key = Shade(-1, "mentioned less"), Shade(1, "mentioned more")
     parts: list[Part] = [
