@@ -14,6 +14,7 @@ from harness.cli.evaluate import evaluate
 from harness.cli.interrupts import AFTER_CTRL_C, no_interrupt_lost
 from harness.cli.leaderboard import leaderboard
 from harness.cli.pack import pack
+from harness.cli.spinning import spinning_only_alone
 from harness.cli.study import study
 from harness.cli.submit import submit
 from harness.cli.sweep import sweep
@@ -64,9 +65,7 @@ def _tune_process() -> None:
     """Settings for a process that is all ours, made before torch and NumPy read them."""
     # Huge pages spare torch a page fault for every 4 KB of logits.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    # An idle thread would spin for milliseconds, on a core that the thread it waits for may need.
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    click.get_current_context().with_resource(spinning_only_alone())
     # Modules and answers last to the end, so full collections and the one at exit find little.
     gc.set_threshold(*gc.get_threshold()[:2], 200)
     atexit.register(gc.freeze)

@@ -39,6 +39,7 @@ def progress_bars() -> Iterator[Progress]:
         refresh_per_second=2,
     )
     started: dict[str, tuple[bars.TaskID, float, int]] = {}
+    last_done: dict[str, int] = {}
     logged: dict[str, float] = {}
 
     def report(task: str, done: int, total: int) -> None:
@@ -46,6 +47,9 @@ def progress_bars() -> Iterator[Progress]:
         if task not in started:
             display.start()
             started[task] = display.add_task(printable(task), total=None, left=""), now, done
+        if done < last_done.get(task, 0):  # The same model goes on to another pack.
+            started[task] = started[task][0], now, done
+        last_done[task] = done
         bar, start, resumed_at = started[task]
         # Answers end in bursts, so only the mean rate since the start predicts the rest.
         left = ""
