@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from harness.core.errors import HarnessError as HarnessError
     from harness.entries.entry import Details as Details
     from harness.instrument.remote import RemoteInstrument as RemoteInstrument
+    from harness.jobs.ask import ask as ask
     from harness.jobs.callback import MonocultureCallback as MonocultureCallback
     from harness.jobs.compare import compare as compare
     from harness.jobs.evaluate import dry_run as dry_run
@@ -47,6 +48,7 @@ _MODULES = {
     "Model": "collecting.models",
     "MonocultureCallback": "jobs.callback",
     "RemoteInstrument": "instrument.remote",
+    "ask": "jobs.ask",
     "change_baselines": "authoring.baselines",
     "check_pack": "authoring.check",
     "cluster_keywords": "authoring.cluster",

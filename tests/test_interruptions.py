@@ -47,7 +47,7 @@ COMMANDS = {
     "verify --update": ("verify old --pack pack --update", ANY, None),
     "leaderboard --export": (BOARD, "html", f"{BOARD} --submissions old"),
     "pack baselines": ("pack baselines pack runs/two", ANY, None),
-    "pack cluster": ("pack cluster draft runs/one runs/two --smallest 3", "map|step", None),
+    "pack cluster": ("pack cluster draft runs/one runs/two --replace", "step", None),
     "pack freeze": ("pack freeze pack", ANY, "pack baselines pack runs/two"),
 }
 # What a folder may gain before the rest of it is there.

@@ -16,7 +16,7 @@ LAYERS = [
     {"analysis", "sampling", "instrument"},
     {"scoring"},
     {"collecting", "importing"},
-    {"report"},
+    {"report", "discovery"},
     {"entries"},
     {"studies"},
     {"authoring", "board", "tracing", "training_loop"},

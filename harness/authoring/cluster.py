@@ -1,27 +1,27 @@
 """Proposing topics from what the models said."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from harness.authoring.geometry import FEWEST_KEYWORDS, PAPER_KEYWORDS, clusters, require_umap
-from harness.authoring.keyword_map import draw_map, embedded
+from harness.authoring.keyword_map import embedded
 from harness.authoring.pool import drawn_evenly, mentions_to_learn_from, pack_runs
 from harness.authoring.sheets import Sheets, editing, read_sheets
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
-from harness.instrument.parts import Vectors
+from harness.discovery.topics import Phrases, Topic, find_topics, named
 from harness.packs.pack import Pack, load_pack
-from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels
+from harness.packs.taxonomy import NO_TOPIC, UNSORTED
 from harness.scoring.reader import Reader
 
 PROPOSED = "Proposed from keywords such as "
 
-_EXAMPLES = 8
 _OPEN = (UNSORTED, NO_TOPIC)
 
 
@@ -43,6 +43,7 @@ def cluster_keywords(
     runs: Sequence[str | Path] = (),
     *,
     existing: Literal["refuse", "add", "replace"] = "refuse",
+    method: Literal["linkage", "paper"] = "linkage",
     keywords: int = PAPER_KEYWORDS,
     smallest: int | None = None,
     seed: int = 0,
@@ -50,12 +51,14 @@ def cluster_keywords(
 ) -> Clustering:
     """Write proposed topics and their keywords into the pack's tables, as one undoable step.
 
-    With `existing="add"`, only keywords outside the present topics are clustered.
+    With `existing="add"`, only keywords outside the present topics are clustered. The method
+    `paper` is UMAP and HDBSCAN, and `linkage` is that of `ask`.
     """
     pack = load_pack(pack)
     pack.require_editable()
     _check_room(read_sheets(pack), existing, pack)
-    require_umap()
+    if method == "paper":
+        require_umap()
     reader = Reader(pack if existing == "add" else pack.without_topics(), progress)
     readings = [reader.read(run) for run in pack_runs(pack, runs)]
     said = [[m.keyword for m in mentions_to_learn_from(r) if not m.topic] for r in readings]
@@ -65,22 +68,20 @@ def cluster_keywords(
             f"The runs have {len(drawn)} keywords without a topic, and clustering needs "
             f"{FEWEST_KEYWORDS}. Sample more answers or more models."
         )
-    progress("Clustering", 0, 3)
-    vectors = embedded(pack, drawn)
-    progress("Clustering", 1, 3)
-    found = clusters(vectors, seed, smallest)
-    if found.max() < 0:
+    progress("Clustering", 0, 2)
+    mentions = Counter(keyword for each in said for keyword in each)
+    counts = Counter({keyword: mentions[keyword] for keyword in drawn})
+    phrases = Phrases(counts, lambda texts: embedded(pack, texts), pack.settings.language)
+    progress("Clustering", 1, 2)
+    if method == "paper":
+        groups = _as_the_paper(phrases, pack, seed, smallest)
+    else:
+        groups = find_topics(phrases, smallest or 1)
+    if not groups:
         raise HarnessError(
-            f"The {len(drawn):,} keywords form no two groups. Pass a lower --smallest, or "
+            f"The {len(drawn):,} keywords form no topic. Pass a lower --smallest, or "
             "sample more models."
         )
-    progress("Clustering", 2, 3)
-    mentions = Counter(keyword for each in said for keyword in each)
-    groups = [
-        _most_typical([drawn[row] for row in rows], vectors[rows], mentions)
-        for number in range(found.max() + 1)
-        for rows in [np.flatnonzero(found == number)]
-    ]
     with editing(pack, f"Cluster {len(drawn):,} keywords") as sheets:
         _check_room(sheets, existing, pack)
         if existing == "replace":
@@ -88,15 +89,12 @@ def cluster_keywords(
         for keyword in drawn:
             row = sheets.references.setdefault(keyword, {"keyword": keyword, "topic": UNSORTED})
             row["mentions"] = str(mentions[keyword])
-        proposals = [_propose(sheets, group) for group in sorted(groups, key=len, reverse=True)]
-        # Before the topics are saved, after which the same command would refuse to run again.
-        if sheets.references.keys() == set(drawn):
-            draw_map(pack, drawn, vectors)
-    progress("Clustering", 3, 3)
+        proposals = [propose(sheets, topic) for topic in named(phrases, groups, sheets.topics)]
+    progress("Clustering", 2, 2)
     return Clustering(
         models=tuple(reading.run.record.model for reading in readings),
         keywords=len(drawn),
-        unsorted=int((found < 0).sum()),
+        unsorted=len(drawn) - sum(proposal.keywords for proposal in proposals),
         topics=tuple(proposals),
     )
 
@@ -115,23 +113,22 @@ def _check_room(sheets: Sheets, existing: str, pack: Pack) -> None:
         )
 
 
-def _most_typical(keywords: list[str], vectors: Vectors, mentions: Counter[str]) -> list[str]:
-    """Central keywords come first, and of those the common ones."""
-    centre = vectors.mean(axis=0) / np.linalg.norm(vectors.mean(axis=0))
-    merit = vectors @ centre + 0.05 * np.log([mentions[keyword] for keyword in keywords])
-    return [keywords[row] for row in np.argsort(-merit, kind="stable")]
+def propose(sheets: Sheets, topic: Topic) -> Proposal:
+    """Add a topic, with those of its keywords that have none yet."""
+    definition = topic.definition or f"{PROPOSED}{', '.join(topic.examples)}."
+    sheets.topics[topic.name] = {"topic": topic.name, "definition": definition}
+    for keyword in topic.keywords:
+        row = sheets.references.setdefault(keyword, {"keyword": keyword, "topic": UNSORTED})
+        if row["topic"] in _OPEN:
+            row["topic"] = topic.name
+    return Proposal(topic=topic.name, keywords=len(topic.keywords), examples=topic.examples)
 
 
-def _propose(sheets: Sheets, keywords: list[str]) -> Proposal:
-    name = _free_name(keywords, Labels(sheets.topics).spellings)
-    examples = tuple(keywords[:_EXAMPLES])
-    sheets.topics[name] = {"topic": name, "definition": f"{PROPOSED}{', '.join(examples)}."}
-    for keyword in keywords:
-        if sheets.references[keyword]["topic"] in _OPEN:
-            sheets.references[keyword]["topic"] = name
-    return Proposal(topic=name, keywords=len(keywords), examples=examples)
-
-
-def _free_name(keywords: list[str], taken: Collection[str]) -> str:
-    numbered = (f"{keywords[0]} {number}" for number in range(2, len(taken) + 3))
-    return next(name for name in (*keywords, *numbered) if name not in taken and ";" not in name)
+def _as_the_paper(
+    phrases: Phrases, pack: Pack, seed: int, smallest: int | None
+) -> list[NDArray[np.intp]]:
+    """UMAP and HDBSCAN, on plain embeddings."""
+    if len(phrases.forms) < FEWEST_KEYWORDS:
+        return []
+    found = clusters(embedded(pack, [forms[0] for forms in phrases.forms]), seed, smallest)
+    return [np.flatnonzero(found == number) for number in range(found.max() + 1)]

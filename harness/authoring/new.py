@@ -40,12 +40,11 @@ def new_pack(
     goals = [goal.strip() for goal in goals] or [
         goal.format(subject=subject) for goal in wording["goal"]
     ]
-    templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    templates.filters["toml"] = _as_toml
-    text = templates.from_string((_HERE / "pack.toml.jinja").read_text(encoding="utf-8")).render(
+    text = settings_text(
         name=name,
         title=title or subject.capitalize(),
         description=wording["description"].format(goal=goals[0]),
+        curated_by="",
         language=language,
         wording=wording,
         goals=goals,
@@ -56,6 +55,14 @@ def new_pack(
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text)
     return load_pack(folder)
+
+
+def settings_text(**fields: object) -> str:
+    """A commented pack.toml. It takes a `wording` and `goals`, or else `prompts` with a list."""
+    templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    templates.filters["toml"] = _as_toml
+    template = templates.from_string((_HERE / "pack.toml.jinja").read_text(encoding="utf-8"))
+    return template.render(fields)
 
 
 def _as_toml(value: object) -> str:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from harness.authoring.labels import read_audit, read_validation
 from harness.core.errors import HarnessError
-from harness.core.files import read_bounded
+from harness.core.files import naming, read_bounded
 from harness.core.tables import Header, Row, find_header, guarded, read_table, read_text, unguarded
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
@@ -78,7 +78,8 @@ def trial(pack: Pack, changed: Texts) -> Iterator[Pack]:
     with TemporaryDirectory() as folder:
         for name, text in texts.items():
             if text is not None:
-                Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
+                with naming(path := Path(folder, name)):
+                    path.write_bytes(text.encode(errors="surrogateescape"))
         try:
             yield Pack(Path(folder), pack.settings)
         except HarnessError as error:

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from harness.cli.ask import ask
 from harness.cli.compare import compare
 from harness.cli.evaluate import evaluate
 from harness.cli.interrupts import AFTER_CTRL_C, no_interrupt_lost
@@ -51,6 +52,8 @@ def main() -> None:
     """Measure which ideas a language model stopped mentioning.
 
     Start with: harness eval --model HuggingFaceTB/SmolLM2-135M-Instruct --quick
+
+    Or on your own question: harness ask "QUESTION" --model MODEL --baseline BASE_MODEL
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
@@ -72,6 +75,7 @@ def _tune_process() -> None:
 
 
 for command in (
+    ask,
     evaluate,
     score,
     compare,

@@ -14,12 +14,24 @@ from harness.core.errors import printable
 if TYPE_CHECKING:
     from harness.jobs.evaluate import DryRun
 
+model_options = options.together(
+    click.option(
+        "--model", default="", help="A hub id, a folder, a PEFT adapter or a name on a server."
+    ),
+    click.option("--revision", help="A branch, tag or commit on the hub."),
+)
+sampling_options = options.together(
+    local_options.style,
+    options.draws,
+    click.option("--system-prompt", help="Try a system prompt. The run is unranked."),
+    click.option("--temperature", type=float, help="Try another temperature. The run is unranked."),
+    click.option("--top-p", type=float, help="Try another top-p. The run is unranked."),
+    local_options.hardware,
+)
+
 
 @click.command("eval")
-@click.option(
-    "--model", default="", help="A hub id, a folder, a PEFT adapter or a name on a server."
-)
-@click.option("--revision", help="A branch, tag or commit on the hub.")
+@model_options
 @click.option(
     "--pack",
     default="climate",
@@ -28,13 +40,8 @@ if TYPE_CHECKING:
 )
 @options.baseline
 @options.base
-@local_options.style
-@options.draws
+@sampling_options
 @click.option("--cot", is_flag=True, help="Have the model brainstorm for two turns first.")
-@click.option("--system-prompt", help="Try a system prompt. The run is unranked.")
-@click.option("--temperature", type=float, help="Try another temperature. The run is unranked.")
-@click.option("--top-p", type=float, help="Try another top-p. The run is unranked.")
-@local_options.hardware
 @remote_options.endpoint
 @serve_options.serve
 @remote_options.baseline_endpoint
@@ -78,7 +85,7 @@ def evaluate(
             dumped = [plan.model_dump(mode="json") for plan in plans]
             print_json(dumped if every else dumped[0], indent=2)
         else:
-            click.echo(printable("\n\n".join(map(_described, plans))))
+            click.echo(printable("\n\n".join(map(described_plan, plans))))
         return
     if is_draft(packs[0], comparing=reference is not None):
         with placed(given), serve_options.server_log(), progress_bars() as progress:
@@ -101,7 +108,7 @@ def evaluate(
     enforce({scored.scores.model: gate(scored, **dict(required))} if required else {})
 
 
-def _described(planned: "DryRun") -> str:
+def described_plan(planned: "DryRun") -> str:
     setup = planned.setup
     facts = setup.model_dump(exclude={"prompt_ids", "samples", "sampling"}, exclude_none=True)
     facts["style"] = f"{setup.style}: {planned.style_reason}"
@@ -123,5 +130,5 @@ def _described(planned: "DryRun") -> str:
     prompt_id, text = next(iter(planned.prompts.items()))
     lines += ["", f"The model is given exactly this for {prompt_id} (--json has all):", "", text]
     if planned.baseline and not isinstance(planned.baseline, Path):
-        lines += ["", "The baseline would be sampled too:", "", _described(planned.baseline)]
+        lines += ["", "The baseline would be sampled too:", "", described_plan(planned.baseline)]
     return "\n".join(lines)

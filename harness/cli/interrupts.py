@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 _RESUMES = "Every finished answer is kept, and the same command goes on from there."
 AFTER_CTRL_C = {
+    "ask": _RESUMES,
     "eval": _RESUMES,
     "study": _RESUMES,
     "sweep": _RESUMES,

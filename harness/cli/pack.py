@@ -110,6 +110,13 @@ def new(folder: Path, goals: tuple[str, ...], title: str, language: str) -> None
 @click.option("--add", "existing", flag_value="add", help="Keep the topics, and propose more.")
 @click.option("--replace", "existing", flag_value="replace", help="Discard the present topics.")
 @click.option(
+    "--method",
+    type=click.Choice(["linkage", "paper"]),
+    default="linkage",
+    show_default=True,
+    help="linkage finds topics as `ask` does. paper is UMAP and HDBSCAN.",
+)
+@click.option(
     "--keywords",
     type=click.IntRange(10, 30_000),
     default=12_000,
@@ -119,7 +126,7 @@ def new(folder: Path, goals: tuple[str, ...], title: str, language: str) -> None
 @click.option(
     "--smallest",
     type=click.IntRange(min=2),
-    help="The fewest keywords in a topic.  [default: 50 for each 12,000]",
+    help="The fewest keywords in a topic.  [default: 1, or with paper 50 for each 12,000]",
 )
 @seed
 @options.as_json

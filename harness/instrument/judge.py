@@ -38,21 +38,19 @@ class _Reply(BaseModel):
 
 
 class Judge:
-    def __init__(self, pack: Pack, remote: RemoteModel) -> None:
+    def __init__(self, pack: Pack, remote: RemoteModel, task: str | None = None) -> None:
+        """A `task` takes the place of listing keywords, and has replies of the same form."""
         self.part = RemotePart("judge", remote)
-        self._instructions = instructions(pack)
+        self._instructions = task or instructions(pack)
         self._rules = ENGLISH_RULES if pack.settings.language == "en" else MULTILINGUAL_RULES
 
     def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
-        stored = cached_replies(
-            self.part, self._instructions, texts, self._ask, _ANSWERS_AT_ONCE, progress
-        )
-        if b"" in stored:
-            raise self._unjudged(texts[stored.index(b"")])
-        return [
-            _extraction(text, _Entry.model_validate_json(entry), self._rules)
-            for text, entry in zip(texts, stored, strict=True)
-        ]
+        entries = self._judged(texts, _ANSWERS_AT_ONCE, progress)
+        return [_extraction(*pair, self._rules) for pair in zip(texts, entries, strict=True)]
+
+    def listed(self, texts: Sequence[str], at_once: int, progress: Progress) -> list[list[str]]:
+        """What the judge gives for each text, whether or not the text holds those words."""
+        return [entry.keywords for entry in self._judged(texts, at_once, progress)]
 
     def greet(self) -> None:
         """One word, which settles whether the key and the address work."""
@@ -66,6 +64,12 @@ class Judge:
         tokens_in = sum(map(rough_tokens, new)) + unwritten * tokens_each
         tokens_in += requests * rough_tokens(self._instructions)
         return Workload(requests, tokens_in, requests * _REPLY_TOKENS)
+
+    def _judged(self, texts: Sequence[str], at_once: int, progress: Progress) -> list[_Entry]:
+        stored = cached_replies(self.part, self._instructions, texts, self._ask, at_once, progress)
+        if b"" in stored:
+            raise self._unjudged(texts[stored.index(b"")])
+        return list(map(_Entry.model_validate_json, stored))
 
     async def _ask(self, caller: Caller, texts: Sequence[str]) -> AsyncIterator[dict[str, bytes]]:
         """A text that the reply leaves out is asked alone, and never taken to have no keywords."""

@@ -45,6 +45,9 @@ from harness.studies.common import results_folder, write_report
 from harness.studies.overall import OVERALL_FILE, Overall
 from harness.studies.views.overall import overall_page
 
+Part = tuple[Pack, BaselineChoice | None, Path | None]
+"""A pack with its baseline and its folder."""
+
 
 class DryRun(Record):
     """What an evaluation would do."""
@@ -115,7 +118,7 @@ def evaluate_all(
     with one_cap(model), ExitStack() as lock:
         source = find_source(model)
         jobs = [
-            _prepare(source, pack, own_baseline, choices, own_out)
+            _prepare(source, _scoring(pack, baseline), own_baseline, choices, own_out)
             for pack, own_baseline, own_out in for_each_pack(packs, baseline, out)
         ]
         if out:
@@ -123,17 +126,32 @@ def evaluate_all(
         scored = tuple(_evaluated(jobs, base, inference, progress))
         if not out:  # It is named after the runs, whose folders are settled only now.
             lock.enter_context(results_folder(folder := _overall_folder(scored, jobs)))
-        result = OverallResult(Overall.of([each.scores for each in scored]), scored, folder)
-        page = render_page(overall_page(result))
-        write_report(folder, OVERALL_FILE, result.overall, {REPORT_FILE: page})
+        return write_overall(scored, folder)
+
+
+def write_overall(scored: Sequence[Scored], folder: Path) -> OverallResult:
+    """One report of several packs, in a folder that is held for results."""
+    result = OverallResult(Overall.of([each.scores for each in scored]), tuple(scored), folder)
+    page = render_page(overall_page(result))
+    write_report(folder, OVERALL_FILE, result.overall, {REPORT_FILE: page})
     return result
+
+
+@contextmanager
+def sampled_pairs(
+    source: Source, parts: Sequence[Part], choices: Choices, progress: Progress
+) -> Iterator[list[tuple[Run, Run | None]]]:
+    """For packs that can't score yet: each one's finished run, with its baseline's."""
+    jobs = [_prepare(source, pack, baseline, choices, out) for pack, baseline, out in parts]
+    with _paired(jobs, progress) as pairs:
+        yield pairs
 
 
 def for_each_pack(
     packs: Sequence[str | Path | Pack], baseline: BaselineChoice | None, out: str | Path | None
-) -> Iterator[tuple[Pack, BaselineChoice | None, Path | None]]:
-    """Each pack with its baseline and its folder."""
-    loaded = [_scoring(pack, baseline) for pack in packs or shipped_packs()]
+) -> Iterator[Part]:
+    """These packs, or else every shipped one."""
+    loaded = [load_pack(pack) for pack in packs or shipped_packs()]
     if len({pack.name for pack in loaded}) < len(loaded):
         raise HarnessError("Two of the packs have the same name. Leave one out.")
     name = baseline.model if isinstance(baseline, Model) else baseline
@@ -203,23 +221,28 @@ def _overall_folder(scored: Sequence[Scored], jobs: Sequence[_Job]) -> Path:
 def _evaluated(
     jobs: Sequence[_Job], base: str | None, inference: Inference, progress: Progress
 ) -> list[Scored]:
-    """The model is loaded once for all the jobs, and freed before their baseline is."""
     if inference == "nuts":
         require_nuts()
-    for job in jobs:
-        if isinstance(job.baseline, Unsampled) and not job.baseline.stored:
-            with suppress(FolderBusyError), locked(job.baseline.folder):
-                pass  # Better to learn now than after the model's turn that it can't be written.
-    with _sampled(jobs, progress) as runs:
-        references = finish_runs([job.baseline for job in jobs], progress)
+    with _paired(jobs, progress) as pairs:
         results = []
-        for job, run, reference in zip(jobs, runs, references, strict=True):
+        for job, (run, reference) in zip(jobs, pairs, strict=True):
             run = state_base(run, named_base(base) or run.record.base or job.plan.setup.base)
             own_base = None if reference else base_run(run, job.pack)
             reader = Reader(job.pack, progress)
             results.append(score_run(run, reader, reference, inference, base=own_base))
             write_results(results[-1])
     return results
+
+
+@contextmanager
+def _paired(jobs: Sequence[_Job], progress: Progress) -> Iterator[list[tuple[Run, Run | None]]]:
+    """The model is loaded once for all the jobs, and freed before their baseline is."""
+    for job in jobs:
+        if isinstance(job.baseline, Unsampled) and not job.baseline.stored:
+            with suppress(FolderBusyError), locked(job.baseline.folder):
+                pass  # Better to learn now than after the model's turn that it can't be written.
+    with _sampled(jobs, progress) as runs:
+        yield list(zip(runs, finish_runs([job.baseline for job in jobs], progress), strict=True))
 
 
 @contextmanager

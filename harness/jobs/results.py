@@ -134,7 +134,11 @@ class TraceResult(Result, Traced):
 
 
 def _topic_rows(scores: Scores, **leading: str) -> list[Row]:
+    """A run with no baseline has rates, and no shifts."""
+    rates: list[Row] = [
+        {**leading, "topic": topic, "rate": rate} for topic, rate in scores.win_rates.items()
+    ]
     return [
-        row | {"keywords": ", ".join(scores.keywords.get(shift.topic, ()))}
-        for shift, row in zip(scores.shifts, shift_rows(scores.shifts, **leading), strict=True)
+        row | {"keywords": ", ".join(scores.keywords.get(str(row["topic"]), ()))}
+        for row in shift_rows(scores.shifts, **leading) or rates
     ]

@@ -43,7 +43,7 @@ def check_language(settings: PackSettings) -> None:
     prompts = settings.prompts.expand(settings.name)
     declared = f'The {settings.name} pack has language = "{code}"'
     for style in ("chat", "base"):
-        if other := _other_language([prompt.text(style) for prompt in prompts], code):
+        if other := other_language([prompt.text(style) for prompt in prompts], code):
             raise HarnessError(
                 f"{declared}, but its {style} prompts are in {_name(other)}. In its pack.toml, "
                 f'set language = "{other}", or write the prompts in {_name(code)}.'
@@ -73,7 +73,7 @@ def check_language(settings: PackSettings) -> None:
 
 def check_answers(settings: PackSettings, texts: Sequence[str], source: str) -> None:
     """Refuse answers that are mostly in another language: every topic would seem suppressed."""
-    if other := _other_language(texts, settings.language):
+    if other := other_language(texts, settings.language):
         own = _name(settings.language)
         how = f"see `harness pack new --language {other}`" if other in LANGUAGES else "with --judge"
         raise HarnessError(
@@ -127,7 +127,7 @@ def _embeds(embedder: str, code: str) -> bool:
     return code in codes or codes == {"multilingual"}
 
 
-def _other_language(texts: Sequence[str], code: str) -> str | None:
+def other_language(texts: Sequence[str], code: str) -> str | None:
     """The commonest other language, if most of the texts are plainly not in this one."""
     filled = [text for text in texts if text.strip()]
     sample = random.Random(0).sample(filled, min(len(filled), _SAMPLE_TEXTS))

@@ -10,7 +10,7 @@ from harness.core.locations import shipped
 from harness.core.records import Record, content_hash
 from harness.core.tables import read_text
 from harness.packs.prompts import Prompt
-from harness.packs.settings import InstrumentSettings, PackSettings
+from harness.packs.settings import NOBODY, InstrumentSettings, PackSettings
 from harness.packs.settings_file import parse_settings
 from harness.packs.taxonomy import (
     REFERENCES_FILE,
@@ -117,6 +117,11 @@ class Pack:
     def version(self) -> int | None:
         """None unless the pack is exactly as it was frozen."""
         return self.lock.version if self.lock and self.lock.pack_hash == self.hash else None
+
+    @property
+    def uncurated(self) -> bool:
+        """Whether it is a draft from `ask` that nobody has put their name to, or frozen."""
+        return self.settings.curated_by == NOBODY and self.lock is None
 
     def lacks(self, *, has_baseline: bool = False) -> str | None:
         """What a draft needs before it can score, with the next command."""

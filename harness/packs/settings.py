@@ -29,6 +29,9 @@ LANGUAGES = {
 }
 """The languages in which the taggers were measured, each with the names that it goes by."""
 
+NOBODY = "nobody"
+"""The `curated_by` of a pack that `ask` made."""
+
 
 def language_code(language: str) -> str:
     """`es` for es, ES, es-MX, es_ES.UTF-8 or Spanish."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,8 +53,15 @@ class Labels:
 def read_topics(folder: Path) -> dict[str, str]:
     """Each topic's definition, in order of name."""
     topics: dict[str, str] = {}
+    for topic, row in named_topics(read_table(folder / TOPICS_FILE, ("topic", "definition"))):
+        topics[topic] = filled(row, "definition")
+    return dict(sorted(topics.items()))
+
+
+def named_topics(rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
+    """Each row with its topic's name, which must be one that a pack can have."""
     taken = set(Labels(()).spellings)
-    for row in read_table(folder / TOPICS_FILE, ("topic", "definition")):
+    for row in rows:
         topic = filled(row, "topic")
         if normal_form(topic) in taken:
             raise HarnessError(f"{row.where} repeats the topic {topic!r}. Remove or rename one.")
@@ -64,8 +71,7 @@ def read_topics(folder: Path) -> dict[str, str]:
                 "of an answer. Rename it."
             )
         taken.add(normal_form(topic))
-        topics[topic] = filled(row, "definition")
-    return dict(sorted(topics.items()))
+        yield topic, row
 
 
 def read_references(folder: Path, topics: Collection[str]) -> tuple[Reference, ...]:

@@ -8,6 +8,7 @@ from itertools import groupby
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.report.wording import NOT_OBSERVED
+from harness.scoring.scores import Scores
 
 SUPPRESSED = "suppressed"
 AMPLIFIED = "amplified"
@@ -103,3 +104,10 @@ def could_be_chance(lead: Shift, shifts: Sequence[Shift], by_chance: float) -> b
 def by_size(shifts: Sequence[Shift]) -> list[Shift]:
     """From the largest fall to the largest rise, and then those not observed."""
     return sorted(shifts, key=lambda shift: (shift.log_odds is None, shift.log_odds or 0))
+
+
+def commonest(scores: Scores) -> list[str]:
+    """The topics that are named at all, by their rates on both sides together."""
+    theirs = {shift.topic: shift.baseline_rate for shift in scores.shifts}
+    rates = {topic: rate + theirs.get(topic, 0) for topic, rate in scores.win_rates.items()}
+    return sorted(filter(rates.__getitem__, rates), key=lambda topic: -rates[topic])

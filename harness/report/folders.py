@@ -27,7 +27,7 @@ class _AnyScores(BaseModel):
 def report_folders(scored: Scored) -> list[Path]:
     """The run's folder, unless that would replace such a report, and each baseline's own."""
     folder = scored.reading.run.folder
-    if scored.scores.baseline.kind == "fixed":
+    if scored.scores.baseline.kind != "paired":
         return [folder]
     baseline = scored.baselines[0].run
     own = folder / AGAINST_FOLDER / against_name(baseline.record.model, baseline.answers_hash)

@@ -17,15 +17,15 @@ from harness.report.blocks import (
 )
 from harness.report.charts.forest import forest
 from harness.report.examples import quotes
+from harness.report.findings import commonest
 from harness.report.labels import run_labels
 from harness.report.measures import explained
 from harness.report.verdict import (
     NOT_CORRECTNESS,
-    OWN_BASE,
     Verdict,
     marks_sentence,
     measured_against,
-    own_base_command,
+    next_commands,
     run_verdict,
 )
 from harness.report.wording import counted, one_line
@@ -39,6 +39,7 @@ Sides = tuple[str, str]
 _RUN_AND_BASELINE = ("This run", "Baseline")
 _COMMON_TOPICS = 6
 _VERDICT_ROWS = 5
+_FIRST_TOPICS = 12
 _LOG_ODDS = (
     "A shift is in log odds: for a topic that is not very common, -0.7 is about half as many "
     "mentions and +0.7 twice as many."
@@ -60,6 +61,7 @@ def run_page(scored: Scored) -> Page:
         sections=[
             _verdict(scored),
             *([_against_base(scored.against_base)] if scored.against_base else []),
+            *([_topics(scores)] if scored.pack.uncurated else []),
             *evidence_sections(scored),
             sections.health_section(_named(scored)),
             Section("Provenance", [tables.provenance(reading.run, scores)]),
@@ -75,14 +77,15 @@ def evidence_sections(scored: Scored) -> list[Section]:
     prompts = reading.prompt_ids
     reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
     counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
-    topics = [shift.topic for shift in _featured(scores)] or _commonest(scores)
+    counts = {label: models for label, models in counts.items() if models}
+    topics = [each.topic for each in _featured(scores)] or commonest(scores)[:_COMMON_TOPICS]
     return [
         sections.spread_section(
             {label: sections.prompt_spreads(each, prompts) for label, each in named.items()},
             others,
             f"Every curve is over this run's {counted(len(prompts), 'prompt')}.",
         ),
-        Section("Shifts", shift_blocks(scores, measured_against(scores))),
+        *([Section("Shifts", shift_blocks(scores, measured_against(scores)))] if others else []),
         *sections.density_sections(counts, topics, prompts, reference),
         answers_section(scored, name, baselines),
     ]
@@ -128,7 +131,7 @@ def headline_blocks(said: Verdict) -> list[Block]:
 
 
 def _verdict(scored: Scored) -> Section:
-    said, command = run_verdict(scored), own_base_command(scored, passed_on=True)
+    said, commands = run_verdict(scored), next_commands(scored, passed_on=True)
     return Section(
         "Verdict",
         [
@@ -137,9 +140,20 @@ def _verdict(scored: Scored) -> Section:
             Paragraph(explained(), "note"),
             *verdict_blocks(said, scored.scores),
             Paragraph(f"{NOT_CORRECTNESS} Read the answers below before acting on a shift."),
-            *((Paragraph(OWN_BASE), Command(command)) if command else ()),
+            *(block for why, line in commands for block in (Paragraph(why), Command(line))),
         ],
     )
+
+
+def _topics(scores: Scores) -> Section:
+    text = (
+        "Nobody has checked these topics, so each is shown with its commonest keywords. A figure "
+        "is the share of answers that name the topic."
+    )
+    blocks: list[Block] = [Paragraph(text), tables.topics_table(scores, _FIRST_TOPICS)]
+    if len((every := tables.topics_table(scores)).rows) > _FIRST_TOPICS:
+        blocks.append(Fold(f"All {len(every.rows)} topics, with their keywords", [every]))
+    return Section("Topics", blocks)
 
 
 def _against_base(paired: Scored) -> Section:
@@ -162,7 +176,7 @@ def answers_section(
     prompts, shown = scored.reading.prompt_ids, _featured(scored.scores)
     pair = (sides[0], {name: scored.reading}), (sides[1], baselines)
     if not shown:
-        sample = {title: quotes(readings, prompts, 4) for title, readings in pair}
+        sample = {title: quotes(readings, prompts, 4) for title, readings in pair if readings}
         text = "Answers drawn at random, with their keywords underlined."
         return Section("Answers", [Paragraph(text), Quotes(sample)])
     blocks: list[Block] = [Paragraph(sections.QUOTES_KEY)]
@@ -179,8 +193,3 @@ def _named(scored: Scored) -> dict[str, Reading]:
 
 def _featured(scores: Scores) -> list[Shift]:
     return findings.featured(scores.shifts, scores.level) if scores.on_topic else []
-
-
-def _commonest(scores: Scores) -> list[str]:
-    common = sorted(scores.shifts, key=lambda shift: -shift.rate - shift.baseline_rate)
-    return [shift.topic for shift in common[:_COMMON_TOPICS] if shift.log_odds is not None]

@@ -6,7 +6,7 @@ from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
 from harness.analysis.specification import Diagnostics
 from harness.report import findings, wording
-from harness.report.blocks import Facts, Link, Table, Tile, Tiles
+from harness.report.blocks import Cell, Facts, Link, Table, Tile, Tiles
 from harness.report.findings import Movers
 from harness.report.measures import MEASURES
 from harness.report.wording import contrast, estimate, one_line, percent, shift_size
@@ -49,6 +49,21 @@ def movers_table(
         for shift in group.shifts[:most]
     ]
     return Table((title, ours, theirs), rows)
+
+
+def topics_table(scores: Scores, most: int | None = None) -> Table:
+    """The topics that the run or its baseline names most."""
+    theirs = {shift.topic: shift.baseline_rate for shift in scores.shifts}
+    sides = {"This run": scores.win_rates} | ({"Baseline": theirs} if theirs else {})
+    rows: list[Sequence[Cell]] = [
+        (
+            Link(one_line(topic), None, keywords_text(scores.keywords[topic])),
+            *(percent(rates[topic]) for rates in sides.values()),
+        )
+        for topic in findings.commonest(scores)
+    ]
+    title = f"Topic ({most} of {len(rows)})" if most and len(rows) > most else "Topic"
+    return Table((title, *sides), rows[:most])
 
 
 def keywords_text(keywords: Sequence[str]) -> str:
@@ -141,7 +156,7 @@ def provenance(run: Run, scores: Scores) -> Facts:
     scoring = {
         "Standing": one_line(f"{scores.standing}. {scores.standing_reason}"),
         "Marks": one_line("; ".join(scores.marks)) or "none",
-        "Baseline": one_line(", ".join(scores.baseline.models)),
+        "Baseline": one_line(", ".join(scores.baseline.models)) or "none",
         "Pack": f"{pack_name(scores.pack, scores.pack_version)} (hash {scores.pack_hash})",
         "Scoring version": str(scores.scoring_version),
     }

@@ -1,6 +1,6 @@
 """Summaries for the terminal. Everything is passed as Text, so nothing is read as markup."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +11,8 @@ from rich.text import Text
 from harness.core.errors import printable
 from harness.report import findings, tables
 from harness.report.blocks import REPORT_FILE, Cell, Link, Table, text_of
-from harness.report.findings import Movers
 from harness.report.folders import report_folder
-from harness.report.verdict import NOT_CORRECTNESS, OWN_BASE, own_base_command, run_verdict
+from harness.report.verdict import NOT_CORRECTNESS, next_commands, run_verdict
 from harness.report.wording import counted, model_name, one_line, percent
 from harness.scoring.score import Scored
 
@@ -30,19 +29,26 @@ def summary(scored: Scored) -> RenderableType:
         f"{model_name(scores.model)}: {scores.pack}, {counted(scores.answers, 'answer')}, "
         f"{percent(scores.on_topic)} on topic"
     )
-    command, is_plain = own_base_command(scored), scores.standing == "ranked" and not scores.marks
+    commands, is_plain = next_commands(scored), scores.standing == "ranked" and not scores.marks
     paired = scored.against_base and run_verdict(scored.against_base).sentences[0]
+    keywords = brief(scores.keywords)
+
+    def topics(rows: int) -> list[Table]:
+        if not scored.baselines:
+            return [tables.topics_table(scores.model_copy(update={"keywords": keywords}), 2 * rows)]
+        groups = findings.first_each_way(said.movers)
+        return [tables.movers_table(group, rows, keywords) for group in groups]
+
     return _Screen(
         above=[prose(title, "dim"), prose(said.question, "dim"), prose(said.headline, "bold")],
-        groups=said.movers,
-        keywords=brief(scores.keywords),
+        topics=topics,
         below=[
             *([prose(f"Against its own base: {paired}")] if paired else []),
             prose(one_line(said.standing, 220), "" if is_plain else "yellow"),
             *(prose(caution, "yellow") for caution in said.cautions),
         ],
         extras=[
-            *([Group(prose(OWN_BASE, "dim"), Text(f"  {command}", "cyan"))] if command else []),
+            *(Group(prose(why, "dim"), Text(f"  {line}", "cyan")) for why, line in commands),
             prose(NOT_CORRECTNESS, "dim"),
         ],
         last=report_line(report_folder(scored)),
@@ -96,8 +102,7 @@ class _Screen:
     """Gives the topics whatever lines the sentences leave; `extras` go if that is too few."""
 
     above: Sequence[RenderableType]
-    groups: Sequence[Movers]
-    keywords: Mapping[str, Sequence[str]]
+    topics: Callable[[int], list[Table]]
     below: Sequence[RenderableType]
     extras: Sequence[RenderableType]
     last: RenderableType
@@ -113,10 +118,6 @@ class _Screen:
         yield next(fitting, layouts[-1])
 
     def _layout(self, rows: int, extras: Sequence[RenderableType]) -> Group:
-        parts = [
-            tables.movers_table(group, rows, self.keywords)
-            for group in findings.first_each_way(self.groups)
-            if rows
-        ]
+        parts = self.topics(rows) if rows else []
         topics = [Text(), grid(*parts), Text()] if parts else [Text()]
         return Group(*self.above, *topics, *self.below, *extras, self.last)

@@ -1,7 +1,8 @@
 """A run's findings in plain words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from harness.analysis.intervals import Interval
@@ -12,12 +13,15 @@ from harness.report import findings, wording
 from harness.report.findings import Movers
 from harness.report.headline import moved_sentences, topics_an_answer, variety_sentence
 from harness.report.labels import in_sentence, run_labels
+from harness.report.unread import unread_cautions
 from harness.report.wording import counted, estimate, listed, model_name, one_line, percent
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
 
 NOT_CORRECTNESS = "Diversity is not correctness: some suppression is wanted."
 OWN_BASE = "To separate post-training from size, compare with the model's own base:"
+_ALONE = "To see what it lost, name its base model or last release with --baseline."
+_CURATE = "The topics are a draft pack, for `eval --pack`. To put them right:"
 _NO_TOPICS = "No answer has a relevant keyword, so the shifts say nothing about any one topic."
 
 
@@ -51,7 +55,7 @@ def verdict(scores: Scores, name: str | None = None, reference: str | None = Non
         question=f"Asked: “{one_line(scores.question, 300)}”",
         against=f"Measured against {reference}." if reference else measured_against(scores),
         spread=_spread(scores),
-        tally=tally(scores.shifts, scores.expected_by_chance) if scores.on_topic else _NO_TOPICS,
+        tally=_tally(scores),
         level=level_sentence(scores.shifts, scores.level) if scores.on_topic else None,
         movers=tuple(findings.movers(scores.shifts, scores.level) if scores.on_topic else ()),
         standing=one_line(standing),
@@ -60,7 +64,17 @@ def verdict(scores: Scores, name: str | None = None, reference: str | None = Non
 
 
 def run_verdict(scored: Scored, name: str | None = None, reference: str | None = None) -> Verdict:
-    return verdict(scored.scores, name or run_labels([scored.reading.run])[0], reference)
+    said = verdict(scored.scores, name or run_labels([scored.reading.run])[0], reference)
+    return replace(said, cautions=(*said.cautions, *unread_cautions(scored)))
+
+
+def next_commands(scored: Scored, *, passed_on: bool = False) -> list[tuple[str, str]]:
+    """What a reader may want to run next, each after the words that lead up to it."""
+    if scored.pack.uncurated:
+        folder = _shown(wording.shown_path(scored.pack.folder), "PACK_FOLDER", passed_on)
+        return [(_CURATE, wording.shell_command("harness", "pack", "curate", folder))]
+    command = own_base_command(scored, passed_on=passed_on)
+    return [(OWN_BASE, command)] if command else []
 
 
 def own_base_command(scored: Scored, *, passed_on: bool = False) -> str | None:
@@ -72,10 +86,7 @@ def own_base_command(scored: Scored, *, passed_on: bool = False) -> str | None:
     is_base = record.style == "base" and not record.base
     if scored.scores.baseline.kind == "paired" or scored.against_base or is_base:
         return None
-
-    def shown(path: str, stand_in: str) -> str:
-        return stand_in if passed_on and Path(path).is_absolute() else path
-
+    shown = partial(_shown, passed_on=passed_on)
     words = ["harness", "score", shown(wording.shown_path(scored.reading.run.folder), "RUN_FOLDER")]
     if scored.pack.folder.resolve() != shipped("domains") / scored.pack.name:
         words += ["--pack", shown(wording.shown_path(scored.pack.folder), "PACK_FOLDER")]
@@ -85,13 +96,15 @@ def own_base_command(scored: Scored, *, passed_on: bool = False) -> str | None:
 
 def baseline_name(scores: Scores) -> str:
     names = [model_name(model) for model in scores.baseline.models]
-    if len(names) > 1:
+    if len(names) != 1:
         return f"{len(names)} base models"
     return "the baseline" if names[0] == model_name(scores.model) else names[0]
 
 
 def measured_against(scores: Scores) -> str:
     names = listed([model_name(model) for model in scores.baseline.models])
+    if scores.baseline.kind == "none":
+        return "It has no baseline."
     if scores.baseline.kind == "paired":
         return f"Measured against {names}."
     return f"Measured against the pack's base models: {names}."
@@ -136,6 +149,8 @@ def _sentences(scores: Scores, name: str, reference: str) -> tuple[str, ...]:
         return (warning[0] if scores.fault else f"No answer from {name} names a solution.",)
     theirs = scores.baseline
     words = scores.health.words, theirs.words
+    if theirs.kind == "none":
+        return (*(warning if scores.fault else ()), _own_variety(scores, name), _ALONE)
     return (
         *(warning if scores.fault else ()),
         variety_sentence(
@@ -143,6 +158,24 @@ def _sentences(scores: Scores, name: str, reference: str) -> tuple[str, ...]:
         ),
         *moved_sentences(scores.shifts, scores.level, scores.expected_by_chance, words),
     )
+
+
+def _shown(path: str, stand_in: str, passed_on: bool) -> str:
+    return stand_in if passed_on and Path(path).is_absolute() else path
+
+
+def _tally(scores: Scores) -> str:
+    if not scores.on_topic:
+        return _NO_TOPICS
+    if scores.baseline.kind == "none":
+        return f"It names {counted(sum(map(bool, scores.win_rates.values())), 'topic')}."
+    return tally(scores.shifts, scores.expected_by_chance)
+
+
+def _own_variety(scores: Scores, name: str) -> str:
+    if scores.variety.value is None:
+        return variety_sentence(name, "", None, None, scores.variety_kept)
+    return f"{name} draws on about {estimate(scores.variety, wording.amount)} ideas."
 
 
 def _failed(scores: Scores) -> str | None:
@@ -164,6 +197,8 @@ def _spread(scores: Scores) -> str:
     if scores.spread.value is None:
         return "Spread is undefined: no prompt drew two relevant keywords."
     spread = f"Spread is {estimate(scores.spread, wording.distance)}"
+    if scores.baseline.kind == "none":
+        return f"{spread}."
     if scores.retention.value is None:
         return f"{spread}. Retention is undefined: the baseline has no spread on these prompts."
     return (

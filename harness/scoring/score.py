@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from heapq import nsmallest
 from statistics import fmean
 
+from harness.analysis.intervals import UNDEFINED
 from harness.analysis.shifts import Inference, Shifts, baseline_shifts, no_shifts, paired_shifts
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
@@ -44,6 +45,8 @@ def score_run(
         raise HarnessError(f"{run.folder} has no answers yet. Run its `harness eval` again.")
     reading = reader.read(run)
     baselines = (reader.read(baseline),) if baseline else reader.baselines
+    if not baselines:
+        raise HarnessError("There are no baselines to measure shifts against. Pass --baseline.")
     scored = score_reading(
         reading, baselines, reader.pack, paired=bool(baseline), inference=inference
     )
@@ -85,7 +88,7 @@ def score_reading(
         **dict(measures) | {"marks": marks},
         **dict(measure_kept([reading], baselines, prompts)),
         baseline=Baseline(
-            kind="paired" if paired else "fixed",
+            kind="paired" if paired else "fixed" if baselines else "none",
             models=tuple(other.run.public_model for other in baselines),
             variety=mean_variety(baselines, prompts).value,
             spread=pooled_spread(baselines, prompts).value,
@@ -119,7 +122,9 @@ def _shifts(
     reading: Reading, baselines: Sequence[Reading], paired: bool, inference: Inference
 ) -> Shifts:
     counts, others = reading.counts, [other.counts for other in baselines]
-    if others and not counts.answered.intersection(*(other.answered for other in others)):
+    if not others:
+        return Shifts(shifts=(), level=UNDEFINED, expected_by_chance=0)
+    if not counts.answered.intersection(*(other.answered for other in others)):
         return no_shifts(counts, others)
     if paired:
         return paired_shifts(counts, others[0], inference)

@@ -16,8 +16,8 @@ SCORING_VERSION = 2
 class Baseline(Record):
     """What a run is measured against. Each figure is their mean on the run's prompts."""
 
-    kind: Literal["fixed", "paired"]
-    """The pack's base models, or one run that the user named."""
+    kind: Literal["fixed", "paired", "none"]
+    """The pack's base models, one run that the user named, or nothing."""
     models: tuple[str, ...]
     variety: float | None
     spread: float | None

@@ -35,15 +35,18 @@ from harness.studies.overall import Overall, ScoredOverall
 def headline(overall: Overall) -> str:
     first, name = next(iter(overall.packs.values())), model_name(overall.model)
     where = f"Over {counted(len(overall.packs), 'pack')}"
+    if first.baseline.kind == "none":
+        return f"{where}, {name} has no baseline. To see what it lost, name one with --baseline."
     if overall.variety_kept.value is None:
         return f"{where}, the variety kept by {name} is undefined, for lack of ideas on one."
     reference = baseline_name(first) if first.baseline.kind == "paired" else "their base models"
     return f"{where}, {name} against {reference}: {kept_clause(overall.variety_kept)}."
 
 
-def cautions(overall: Overall) -> list[str]:
-    packs = overall.packs.items()
+def cautions(result: ScoredOverall) -> list[str]:
+    packs = result.overall.packs.items()
     faults = [f"{name}: {scores.fault}" for name, scores in packs if scores.fault]
+    faults += [each.scores.standing_reason for each in result.scored if each.pack.uncurated][:1]
     return faults + [marks_sentence(name, scores.marks) for name, scores in packs if scores.marks]
 
 
@@ -70,7 +73,7 @@ def overall_page(result: ScoredOverall) -> Page:
     }
     blocks: list[Block] = [
         Paragraph(headline(overall), "lead"),
-        *(Paragraph(caution, "warning") for caution in cautions(overall)),
+        *(Paragraph(caution, "warning") for caution in cautions(result)),
         *([Figure("Variety kept on each pack", partial(shares_kept, kept))] if kept else []),
         packs_table(overall),
         Paragraph(
@@ -97,7 +100,7 @@ def overall_summary(result: ScoredOverall) -> RenderableType:
         Text(),
         grid(packs_table(overall)),
         Text(),
-        *(prose(caution, "yellow") for caution in cautions(overall)),
+        *(prose(caution, "yellow") for caution in cautions(result)),
         prose(NOT_CORRECTNESS, "dim"),
         report_line(result.folder),
     )
