@@ -22,8 +22,7 @@ test: lint
 # Under a minute, for use while working. They need no browser or server, and sample nothing.
 QUICK_TESTS := tests/test_layers.py tests/docs/test_references.py \
     $(addprefix tests/analysis/test_,ranks.py spread.py topics.py) \
-    tests/packs/test_prompts.py tests/report/test_verdict.py tests/report/test_wording.py \
-    tests/scoring
+    tests/packs/test_prompts.py tests/report/test_verdict.py tests/report/test_wording.py
 
 test-quick: lint
 	$(PYTEST) $(QUICK_TESTS)
