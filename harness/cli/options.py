@@ -9,7 +9,7 @@ import click
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 Settings = TypeVar("Settings", bound="BaseModel")
 
 STYLES = click.Choice(["base", "chat"])
@@ -61,10 +61,10 @@ columns = click.option(
 )
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]:
     """Several options as one decorator, listed in this order."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Decorated) -> Decorated:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command

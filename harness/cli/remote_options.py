@@ -47,7 +47,7 @@ _key_header = click.option(
 )
 
 
-def whole_job(command: options.Command) -> options.Command:
+def whole_job(command: options.Decorated) -> options.Decorated:
     """The options for every server of a job. Each group below brings them, and they come once."""
     if any(option.name == "max_cost" for option in getattr(command, "__click_params__", ())):
         return command

@@ -21,7 +21,7 @@ _MOST_FAULTS_LISTED = 10_000
 DRAFTS = f".*.{'[0-9a-f]' * 32}.tmp"
 """Matches what a killed writer leaves behind."""
 
-Model = TypeVar("Model", bound=BaseModel)
+Parsed = TypeVar("Parsed", bound=BaseModel)
 Content = str | bytes | BaseModel
 
 _inputs: ContextVar[tuple[Path, ...]] = ContextVar("inputs", default=())
@@ -140,7 +140,7 @@ def explain(error: ValidationError) -> str:
     return "; ".join(faults).replace("Value error, ", "")
 
 
-def parse_record(model: type[Model], data: bytes, where: object) -> Model:
+def parse_record(model: type[Parsed], data: bytes, where: object) -> Parsed:
     """Validate JSON as a record; `where` names the file or line in the error."""
     try:
         return model.model_validate_json(data)
@@ -148,7 +148,7 @@ def parse_record(model: type[Model], data: bytes, where: object) -> Model:
         raise HarnessError(f"{where} is not valid: {explain(error)}.") from error
 
 
-def read_record(model: type[Model], path: Path) -> Model:
+def read_record(model: type[Parsed], path: Path) -> Parsed:
     return parse_record(model, read_bounded(path), path)
 
 

@@ -15,7 +15,7 @@ from harness.core.records import Record, content_hash
 from harness.importing.sources import Data
 from harness.importing.texts import read_texts
 from harness.packs.pack import Pack, load_pack
-from harness.scoring.failures import Failure, failure_of
+from harness.scoring.failures import AnswerFailure, failure_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -30,7 +30,7 @@ class LabelledKeyword(Record):
 
 class LabelledText(Record):
     text: str
-    failure: Failure | None = None
+    failure: AnswerFailure | None = None
     """Why it was not read, as it would not be in a run."""
     keywords: tuple[LabelledKeyword, ...]
 

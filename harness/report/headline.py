@@ -12,7 +12,7 @@ _WHOLE_FROM = 10
 # Answers are called shorter or longer where they differ by this factor.
 _OTHER_LENGTH = 1.15
 
-Words = tuple[float, float]
+MeanWords = tuple[float, float]
 """The mean words in an answer, on our side and on the reference's."""
 
 
@@ -38,7 +38,7 @@ def kept_clause(kept: Interval) -> str:
 
 
 def moved_sentences(
-    shifts: Sequence[Shift], level: Interval, by_chance: float, words: Words | None = None
+    shifts: Sequence[Shift], level: Interval, by_chance: float, words: MeanWords | None = None
 ) -> tuple[str, str]:
     """Where topics moved together, that comes first, and then those that moved against them."""
     drift = findings.drift(level)
@@ -62,7 +62,7 @@ def moved_sentences(
     return f"{cause}, {link} {rose}.", f"{_went(shifts, by_chance)}."
 
 
-def common_cause(shifts: Sequence[Shift], drift: int, words: Words | None) -> str:
+def common_cause(shifts: Sequence[Shift], drift: int, words: MeanWords | None) -> str:
     """Why topics rose together, if `drift` is 1, or fell together, if it is -1."""
     moved = "rose" if drift > 0 else "fell"
     if words and all(words) and (words[0] / words[1]) ** drift > _OTHER_LENGTH:

@@ -18,7 +18,7 @@ from harness.report.wording import listed, one_line, percent
 from harness.scoring.health import Health, measure_health, on_topic_share
 from harness.scoring.mentions import Reading
 
-Side = tuple[str, Mapping[str, Reading]]
+TitledReadings = tuple[str, Mapping[str, Reading]]
 """A title, and the named readings under it."""
 
 FOREST_KEY = (
@@ -102,8 +102,8 @@ def topic_examples(
     topic: str,
     summary: str,
     definition: str,
-    more: Side,
-    less: Side,
+    more: TitledReadings,
+    less: TitledReadings,
     prompts: Collection[str],
 ) -> list[Block]:
     """Answers from the side that names the topic more, beside the other's to the same prompts."""
@@ -122,8 +122,8 @@ def shift_examples(
     shift: Shift,
     level: Interval,
     definition: str,
-    ours: Side,
-    theirs: Side,
+    ours: TitledReadings,
+    theirs: TitledReadings,
     prompts: Collection[str],
 ) -> list[Block]:
     more, less = (ours, theirs) if shift.rate > shift.baseline_rate else (theirs, ours)

@@ -11,8 +11,8 @@ from harness.core.errors import printable
 from harness.core.tables import guarded
 from harness.scoring.mentions import Reading
 
-Cell = str | float | int | bool | None
-Row = dict[str, Cell]
+CellValue = str | float | int | bool | None
+Row = dict[str, CellValue]
 
 
 def csv_text(rows: Iterable[Row]) -> str:

@@ -5,10 +5,10 @@ from typing import Literal
 from harness.packs.languages import is_other_language
 from harness.runs.records import Finish
 
-Failure = Literal["empty", "filtered", "other language"]
+AnswerFailure = Literal["empty", "filtered", "other language"]
 
 
-def failure_of(text: str, finish: Finish | None, language: str) -> Failure | None:
+def failure_of(text: str, finish: Finish | None, language: str) -> AnswerFailure | None:
     if finish == "filtered":
         return "filtered"
     if not text.strip():

@@ -16,7 +16,7 @@ from harness.core.records import Record
 from harness.packs.pack import Pack
 from harness.runs.records import Answer
 from harness.runs.run import Run, model_family
-from harness.scoring.failures import Failure
+from harness.scoring.failures import AnswerFailure
 from harness.scoring.repetition import common_shares, count_near_duplicates, frames
 
 MENTIONS_FILE = "mentions.json.gz"
@@ -36,7 +36,7 @@ class Mention(Record):
 class AnswerMentions(Record):
     prompt_id: str
     sample: int
-    failure: Failure | None = None
+    failure: AnswerFailure | None = None
     """Why it is no answer at all. It then has no mentions."""
     sensible: bool = Field(validation_alias=AliasChoices("sensible", "coherent"))
     mentions: tuple[Mention, ...] = Field(fail_fast=True)

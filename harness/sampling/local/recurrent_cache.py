@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from harness.sampling.local.rows import SHRINK_BELOW, Indices, Moves, indices_on, new_rows
+from harness.sampling.local.rows import SHRINK_BELOW, Indices, RowMoves, indices_on, new_rows
 
 
 class StatesOnlyCache(DynamicCache):  # type: ignore[misc]
@@ -84,7 +84,7 @@ def cache_for(waves: Sequence[RecurrentRows]) -> StatesOnlyCache:
         store = _move_to_new_store(waves)
     sources = np.concatenate([wave.slots for wave in waves])
     first = end = store.newest_from - (len(sources) - len(waves[-1].slots))
-    moves = Moves(sources, first)
+    moves = RowMoves(sources, first)
     for state in store.states:
         moves.apply(state)
     for wave in waves:

@@ -21,7 +21,7 @@ def indices_on(indices: Indices) -> Callable[[torch.device], Tensor]:
     return cache(torch.from_numpy(indices).to)
 
 
-class Moves:
+class RowMoves:
     """Copies row `sources[i]` to row `first + i`, where those differ."""
 
     def __init__(self, sources: Indices, first: int = 0) -> None:

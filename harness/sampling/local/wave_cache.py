@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from harness.sampling.local.rows import SHRINK_BELOW, Indices, Moves, indices_on, new_rows
+from harness.sampling.local.rows import SHRINK_BELOW, Indices, RowMoves, indices_on, new_rows
 
 # Rows store their tokens in blocks of this many, so that memory follows what was written.
 _BLOCK = 32
@@ -156,7 +156,7 @@ class WaveCache:
             self._prompt_of_row = self._prompt_of_row[index]
             self._seatings.clear()
         self._capacity = rows
-        moves = Moves(index)
+        moves = RowMoves(index)
         for layer in self._layers:
             for blocks in (layer.keys, layer.values):
                 for number, block in enumerate(blocks):
