@@ -23,7 +23,10 @@ import click
 import psutil
 from playwright.sync_api import Browser, Page
 
+from harness.core.files import write_record
 from harness.core.locations import shipped
+from harness.entries.entry import load_entry
+from harness.entries.ledger import DEFAULT_LEDGER, Ledger, LedgerFile
 from tests.browser import chromium, served
 
 PACK = "climate"
@@ -39,6 +42,7 @@ def generate(root: Path, count: int) -> None:
         shutil.copytree(folder, root / "originals" / folder.name)
         for folder in sorted((shipped("submissions") / PACK).iterdir())
     ]
+    ledger, lines = Ledger(root / DEFAULT_LEDGER), {}
     for number in range(count):
         original, family = originals[number % len(originals)], number % 60
         model = f"org-{family % 25}/Generated{family}-{number}"
@@ -53,11 +57,13 @@ def generate(root: Path, count: int) -> None:
             "family": f"Generated{family}",
             "category": chance.choice(CATEGORIES),
             "billions": chance.choice([0.5, 3, 8, 70, 400]),
-            "run_by": "submitter",
         }
         jitter(files["scores.json"], chance)
         for name, content in files.items():
             (folder / name).write_text(json.dumps(content, indent=2))
+        if number % 5:  # The rest are self-reported.
+            lines[model] = ledger.line(load_entry(folder)).model_copy(update={"reproduced": True})
+    write_record(ledger.path, LedgerFile(entries=lines))
 
 
 def jitter(scores: dict[str, Any], chance: random.Random) -> None:
@@ -98,7 +104,7 @@ def timed(page: Page, act: Callable[[], object], shown: str) -> Cost:
 def first_page(page: Page, address: str) -> Cost:
     """Until the table and the filters are both there."""
     ready = f"{ROWS}.length === 50 && document.querySelector('{FILTER} input')"
-    return timed(page, partial(page.goto, address, wait_until="commit"), ready)
+    return timed(page, partial(page.goto, f"{address}/?pack={PACK}", wait_until="commit"), ready)
 
 
 def filters(page: Page) -> Iterator[Cost]:
@@ -128,7 +134,7 @@ def other_pages(page: Page) -> Iterator[tuple[str, Cost]]:
         "Monoculture": ".heat",
         "Model": ".tiles",
         "Full report": "blockquote",
-        "Compare": ".columns-3",
+        "Compare": "[class*=st-key-control-other]",
     }
     for name, mark in marks.items():
         link = page.get_by_role("link", name=name, exact=True)

@@ -80,8 +80,9 @@ def win_rate_density(rates: Floats, samples: int) -> Density:
         return Density(float(len(rates) > 0), x, np.zeros_like(x))
     lower, upper = np.quantile(named, [0.25, 0.75])
     silverman = 0.9 * min(named.std(), (upper - lower) / 1.34) * len(named) ** -0.2
-    centres = np.concatenate([named, 2 * least - named, 2 - named])
-    y = np.exp(-0.5 * ((x[:, None] - centres) / max(silverman, 0.6 * step)) ** 2).sum(axis=1)
+    reflected = np.concatenate([named, 2 * least - named, 2 - named])
+    centres, times = np.unique(reflected, return_counts=True)
+    y = np.exp(-0.5 * ((x[:, None] - centres) / max(silverman, 0.6 * step)) ** 2) @ times
     share = len(named) / len(rates)
     return Density(1 - share, x, y / np.trapezoid(y, x) * share * step)
 

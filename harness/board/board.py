@@ -20,7 +20,7 @@ from harness.report.folders import against_name
 from harness.report.labels import run_labels
 from harness.report.wording import one_line
 from harness.runs.run import Run, short_name
-from harness.scoring.measures import Measures
+from harness.scoring.measures import own_measures
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored, score_reading
 from harness.scoring.scores import Scores
@@ -178,9 +178,7 @@ class Board:
 
     def _paired_scores(self, first: Listing, second: Listing) -> Scores:
         ours, theirs = self.reading(first), self.reading(second)
-        # Scores against another run hold the marks of that pairing, so only the fixed are reused.
-        known = Measures(**{name: getattr(first.scores, name) for name in Measures.model_fields})
-        measures = known if first.scores.baseline.kind == "fixed" else None
+        measures = own_measures(first.scores, ours)
         return score_reading(ours, (theirs,), self.pack, paired=True, measures=measures).scores
 
 
@@ -230,7 +228,7 @@ def _labels(candidates: Sequence[Candidate]) -> dict[Candidate, str]:
     groups = defaultdict(list)
     for each in candidates:
         groups[f", {each.source}" if each.source in _MARKED_SOURCES else ""].append(each)
-    labels = {}
+    labels: dict[Candidate, str] = {}
     for mark, group in groups.items():
         names = run_labels([Run(each.folder, each.record, ()) for each in group])
         labels |= {each: name + mark for each, name in zip(group, names, strict=True)}

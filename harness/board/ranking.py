@@ -7,8 +7,6 @@ from harness.report.verdict import marks_sentence
 from harness.report.wording import UNDEFINED, counted, one_line
 
 WHICH_END = "Rank 1 is the most varied; the last is the most repetitive."
-SUPPRESSED_TOPICS = "Suppressed topics"
-ON_TOPIC = "On topic"
 OVERALL = "Overall"
 OVERALL_MEANING = (
     "The geometric mean of a model's variety kept on each pack, so that every pack counts the same."

@@ -11,7 +11,6 @@ from harness.board.ranking import (
     OVERALL,
     OVERALL_MEANING,
     SELF_REPORTED,
-    SUPPRESSED_TOPICS,
     WHICH_END,
     cautions,
     rank_text,
@@ -19,7 +18,14 @@ from harness.board.ranking import (
     suppressed_text,
 )
 from harness.report.blocks import Table
-from harness.report.measures import RANKING_MEASURES, VARIETY, VARIETY_KEPT, explained
+from harness.report.labels import in_sentence
+from harness.report.measures import (
+    RANKING_MEASURES,
+    SUPPRESSED_TOPICS,
+    VARIETY,
+    VARIETY_KEPT,
+    explained,
+)
 from harness.report.tables import pack_name
 from harness.report.terminal import grid, prose
 from harness.report.verdict import NOT_CORRECTNESS
@@ -48,21 +54,14 @@ def ranking_summary(boards: Sequence[Board]) -> RenderableType:
 
 def _overall(boards: Sequence[Board]) -> list[RenderableType]:
     listings = overall_listings(*boards)
-    rows = {
-        each: [
-            estimate(each.variety_kept, VARIETY_KEPT.write),
-            *(
-                VARIETY_KEPT.write(own and own.figure(VARIETY_KEPT).value)
-                for own in each.by_pack.values()
-            ),
-        ]
+    rows = [
+        (each, [estimate(each.variety_kept, VARIETY_KEPT.write)])
         for each in listings
         if each.standing != "unranked"
-    }
-    columns = [OVERALL, *(board.pack.name for board in boards)]
+    ]
     return [
         prose(f"{OVERALL}: {VARIETY_KEPT.label.lower()} over {len(boards)} packs", "bold"),
-        _grid(columns, list(rows.items())) if rows else prose("No model is ranked on every pack."),
+        _grid([VARIETY_KEPT.label], rows) if rows else prose("No model is ranked on every pack."),
         *(prose(next(cautions(each)), "yellow") for each in listings if each.standing != "ranked"),
         prose(OVERALL_MEANING, "dim"),
         prose(""),
@@ -74,7 +73,7 @@ def _pack_table(board: Board) -> RenderableType:
 
     def figures(listing: Listing) -> list[str]:
         measured = [
-            estimate(found, each.write) if each is VARIETY else each.write(found.value)
+            _brief(estimate(found, each.write)) if each is VARIETY else each.write(found.value)
             for each in RANKING_MEASURES
             for found in [listing.figure(each)]
         ]
@@ -84,13 +83,23 @@ def _pack_table(board: Board) -> RenderableType:
     return _grid(columns, [(each, figures(each)) for each in board.listings])
 
 
+def _brief(text: str) -> str:
+    """So that the table fits 80 columns."""
+    return text.replace(" to ", "\N{EN DASH}")
+
+
 def _grid(columns: Sequence[str], rows: Sequence[tuple[Listing, list[str]]]) -> RenderableType:
     titles = [
         title.replace(" ", "\n", 1) if " " in title else f"\n{title}"
         for title in ("Rank", "Model", "Source", *columns)
     ]
     cells = [
-        (rank_text(each), each.name, _SHORTER.get(each.source, each.source), *rest)
-        for each, rest in rows
+        (
+            rank_text(each),
+            in_sentence(each.label.removesuffix(f", {each.source}")),
+            _SHORTER.get(each.source, each.source),
+            *figures,
+        )
+        for each, figures in rows
     ]
     return grid(Table(titles, cells, 3), gap=1)

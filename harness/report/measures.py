@@ -75,6 +75,10 @@ MEASURES = (
     ),
 )
 RANKING_MEASURES = tuple(measure for measure in MEASURES if measure.ranking)
+# The labels of figures that have no interval.
+ON_TOPIC = "On topic"
+SUPPRESSED_TOPICS = "Suppressed topics"
+AMPLIFIED_TOPICS = "Amplified topics"
 
 
 def explained(measures: Iterable[Measure] = MEASURES) -> str:

@@ -8,7 +8,7 @@ from harness.analysis.specification import Diagnostics
 from harness.report import findings, wording
 from harness.report.blocks import Cell, Facts, Link, Table, Tile, Tiles
 from harness.report.findings import Movers
-from harness.report.measures import MEASURES
+from harness.report.measures import MEASURES, ON_TOPIC
 from harness.report.wording import contrast, estimate, one_line, percent, shift_size
 from harness.runs.run import Run
 from harness.scoring.health import Health
@@ -106,7 +106,7 @@ def health_table(runs: Mapping[str, tuple[float, Health]]) -> Table:
         )
         for name, (on_topic, health) in runs.items()
     ]
-    return Table(("Run", "On topic", *shares, "Failed", "Topics an answer", "Words"), rows)
+    return Table(("Run", ON_TOPIC, *shares, "Failed", "Topics an answer", "Words"), rows)
 
 
 def diagnostics_table(diagnostics: Sequence[Diagnostics]) -> Table:

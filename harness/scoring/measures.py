@@ -75,6 +75,12 @@ def measure(reading: Reading, pack: Pack) -> Measures:
     )
 
 
+def own_measures(scores: Measures, reading: Reading) -> Measures:
+    """The part of its stored scores that holds of a run whatever it is compared with."""
+    own = {name: getattr(scores, name) for name in Measures.model_fields}
+    return Measures(**own | {"marks": reading.run.record.deviations})
+
+
 def measure_kept(
     readings: Sequence[Reading], baselines: Sequence[Reading], prompts: tuple[str, ...]
 ) -> Kept:

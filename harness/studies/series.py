@@ -14,7 +14,7 @@ from harness.packs.pack import Pack, load_pack
 from harness.report.findings import amplified, suppressed
 from harness.report.spreadsheets import spread_rows
 from harness.runs.run import Run
-from harness.scoring.measures import Measures, mean_variety
+from harness.scoring.measures import Measures, mean_variety, own_measures
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_reading
@@ -158,5 +158,4 @@ def _stored_measures(reading: Reading, pack: Pack) -> Measures | None:
         and list(scores.win_rates.values()) == reading.counts.rates.tolist()
         and scores.variety == mean_variety([reading], reading.prompt_ids)
     )
-    own = {name: getattr(scores, name) for name in Measures.model_fields}
-    return Measures(**own | {"marks": run.record.deviations}) if is_current else None
+    return own_measures(scores, reading) if is_current else None

@@ -114,6 +114,9 @@ def test_every_page_shows_the_real_entries_on_a_phone_without_torch(real, page):
         assert page.locator("[data-testid=stException], .warning").count() == 0
         assert "SmolLM2" in page.inner_text("body")
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") == 390
+        if name == "compare":
+            second = page.locator(".columns-3 th:last-child").first.bounding_box()
+            assert second["x"] + second["width"] <= 390
         if name in CHARTS:  # Chart labels take the page's light ink.
             label = page.locator("figure svg:visible text").first
             assert label.evaluate("text => getComputedStyle(text).fill") == "rgb(230, 233, 237)"
@@ -193,8 +196,6 @@ def test_a_private_run_is_marked_everywhere_and_is_set_against_its_own_base(made
     expect(
         made_up.get_by_role("cell", name="Retention, against the pack's baselines")
     ).to_be_visible()
-    second = made_up.get_by_role("columnheader", name="alpha-1B").first.bounding_box()
-    assert second["x"] + second["width"] <= 390
     for other in ("report", "answers"):
         go(made_up, pack="tiny", page=other, model="paired")
         assert name in made_up.inner_text("h1")

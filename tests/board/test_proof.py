@@ -52,7 +52,7 @@ def test_the_table_gives_each_source(claimed, cli):
 
     assert re.search(r"^1 +wide-70B +reproduced ", shown, re.M)
     assert re.search(r"!\[i\]\(x\) +maintainers ", shown)
-    assert re.search(r"^none \(would be 1\) +claimed \(self-reported\) ", shown, re.M)
+    assert re.search(r"^none \(would be 1\) +claimed +self-reported ", shown, re.M)
 
 
 def test_a_new_line_in_the_ledger_needs_no_restart(claimed):

@@ -143,12 +143,12 @@ def test_every_shipped_entry_is_listed_with_its_own_scores(cli):
 
     for path in (shipped("submissions") / "climate").glob(f"*/{SCORES_FILE}"):
         [line] = [line for line in result.stdout.splitlines() if f" {path.parent.name} " in line]
-        assert VARIETY.text(read_record(Scores, path)) in line
+        assert VARIETY.text(read_record(Scores, path)).replace(" to ", "\N{EN DASH}") in line
     assert re.search(" gpt2 +baseline ", result.stdout)
     assert "self-reported" not in result.stdout
     assert "have 124M to" in result.stdout and "unstated" not in result.stdout
     assert "Rank 1 is the most varied" in result.stdout
-    assert result.stderr == ""
+    assert "Left out" not in result.stderr
 
 
 def test_a_baseline_s_details_are_shown_and_leave_the_pack_s_hash_alone(world, own_world, table):

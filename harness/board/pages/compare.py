@@ -2,12 +2,12 @@
 
 from harness.board.listing import Listing, confirmed
 from harness.board.pages.model import about
-from harness.board.ranking import ON_TOPIC, SUPPRESSED_TOPICS, rank_text, suppressed_text
+from harness.board.ranking import rank_text, suppressed_text
 from harness.board.view import Controls, Part, View, Visit, flattened, named, warnings
 from harness.core.errors import HarnessError
 from harness.report import run_page, tables
 from harness.report.blocks import Heading, Link, Links, Paragraph, Section, Table, Tile, Tiles
-from harness.report.measures import MEASURES
+from harness.report.measures import MEASURES, ON_TOPIC, SUPPRESSED_TOPICS
 from harness.report.verdict import (
     NOT_CORRECTNESS,
     level_sentence,
@@ -29,7 +29,7 @@ def compare_page(visit: Visit) -> View:
     board = visit.board
     if len(board.listings) < 2:
         return View("Two models side by side", [Paragraph("Only one model is listed.")])
-    pairs = {each: other for each in board.entries if (other := board.reference_of(each))}
+    pairs = {each: base for each in board.entries if (base := board.reference_of(each))}
     featured = confirmed(board.entries or board.listings)
     usual = next((each for each in reversed(featured) if each in pairs), featured[0])
     options = named(board.listings)

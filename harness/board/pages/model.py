@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.board.board import Board
 from harness.board.listing import UNSTATED, Listing, confirmed, size_name
-from harness.board.ranking import SELF_REPORTED, SUPPRESSED_TOPICS, rank_text
+from harness.board.ranking import SELF_REPORTED, rank_text
 from harness.board.view import Controls, Part, View, Visit
 from harness.core.errors import HarnessError
 from harness.report import findings, run_page, tables
@@ -22,14 +22,19 @@ from harness.report.blocks import (
     Tile,
     Tiles,
 )
-from harness.report.measures import MEASURES, VARIETY, explained
+from harness.report.measures import (
+    AMPLIFIED_TOPICS,
+    MEASURES,
+    SUPPRESSED_TOPICS,
+    VARIETY,
+    explained,
+)
 from harness.report.verdict import NOT_CORRECTNESS, marks_sentence, verdict
 from harness.report.wording import counted, model_name, one_line, percent
 from harness.scoring.scores import Scores
 
 _SIDES = ("This model", "Baselines")
 _PAIRED = ("This model", "That model")
-_AMPLIFIED = "Amplified topics"
 _OUTDATED = (
     "A comparison that was made with --baseline is out of date, and is not shown. `harness score` "
     "on the run's folder, with that --baseline, renews it."
@@ -42,10 +47,10 @@ def model_page(visit: Visit) -> View:
     board = visit.board
     choice, listing = visit.model()
     scores = listing.scores
-    ranked = counted(sum(each.rank is not None for each in board.listings), "model")
-    rank = Tile("Rank", rank_text(listing), f"of {ranked}" if listing.rank else scores.standing)
-    if listing.would_rank:
-        rank = replace(rank, detail=listing.source)
+    holders = sum(each.rank is not None for each in board.listings)
+    ranked = counted(holders + bool(listing.would_rank), "model")
+    place = f"of {ranked}" if listing.rank or listing.would_rank else scores.standing
+    rank = Tile("Rank", rank_text(listing), f"{place}; {listing.source}")
     parts: list[Part] = [
         Controls([choice]),
         Paragraph(citation(listing), "citation"),
@@ -162,7 +167,7 @@ def _side_by_side(comparisons: dict[str, Scores]) -> Table:
     rows = [(m.label, *map(m.text, every)) for m in MEASURES if m.compares]
     for label, moved in (
         (SUPPRESSED_TOPICS, findings.suppressed),
-        (_AMPLIFIED, findings.amplified),
+        (AMPLIFIED_TOPICS, findings.amplified),
     ):
         rows.append((label, *(str(len(moved(each.shifts))) for each in every)))
     if any(each.marks for each in every):

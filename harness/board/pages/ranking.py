@@ -12,18 +12,20 @@ from harness.board.ranked_list import (
     RankedList,
     narrower_sentence,
 )
-from harness.board.ranking import (
-    ON_TOPIC,
-    SUPPRESSED_TOPICS,
-    WHICH_END,
-    sizes_sentence,
-    suppressed_text,
-)
+from harness.board.ranking import WHICH_END, sizes_sentence, suppressed_text
 from harness.board.rows import pack_row
 from harness.board.view import Part, View, Visit
 from harness.report import findings
-from harness.report.blocks import Facts, Fold, Heading, Paragraph, Table, Tile, Tiles
-from harness.report.measures import MEASURES, VARIETY, VARIETY_KEPT, Measure, explained
+from harness.report.blocks import Block, Cell, Facts, Fold, Heading, Paragraph, Table, Tile, Tiles
+from harness.report.measures import (
+    MEASURES,
+    ON_TOPIC,
+    SUPPRESSED_TOPICS,
+    VARIETY,
+    VARIETY_KEPT,
+    Measure,
+    explained,
+)
 from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import counted, estimate, listed, one_line, percent
 
@@ -103,7 +105,9 @@ def _tables(ranked: RankedList[Listing], shown: Sequence[Listing]) -> list[Part]
 
     columns = VARIETY.label, *(each.label for each in _BESIDE), SUPPRESSED_TOPICS, ON_TOPIC
     labels = [each.label for each in _FOLDED]
-    rows = [(ranked.link(e), *(estimate(e.figure(m), m.write) for m in _FOLDED)) for e in shown]
-    others = [Table(("Model", *labels), rows), Paragraph(explained(_FOLDED), "note")]
+    rows: list[Sequence[Cell]] = [
+        (ranked.link(e), *(estimate(e.figure(m), m.write) for m in _FOLDED)) for e in shown
+    ]
+    others: list[Block] = [Table(("Model", *labels), rows), Paragraph(explained(_FOLDED), "note")]
     title = f"Other measures: {listed([label.lower() for label in labels])}"
     return [ranked.table(shown, columns, cells), Fold(title, others)]
