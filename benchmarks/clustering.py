@@ -1,7 +1,7 @@
 """Time `harness pack cluster` on real answers: python -m benchmarks.clustering
 
 It pools the democracy pack's baselines and entries, which hold over 12,000 distinct keywords.
-The first sitting starts with no compiled UMAP, and the mentions are those that `eval` cached.
+The paper's method first starts with no compiled UMAP. The mentions are those that `eval` cached.
 """
 
 import json
@@ -17,6 +17,8 @@ from harness.authoring.pool import stored_runs
 from harness.packs.pack import load_pack
 from harness.scoring.reader import Reader
 
+SITTINGS = (("linkage", 12_000), ("linkage", 1_200), ("paper", 12_000), ("paper", 12_000))
+
 
 def main() -> None:
     shipped = load_pack("democracy")
@@ -29,17 +31,18 @@ def main() -> None:
         draft.mkdir()
         shutil.copy(shipped.folder / "pack.toml", draft)
         command = [sys.executable, "-m", "harness", "pack", "cluster", str(draft), "--replace"]
-        for sitting, keywords in (("first", 12_000), ("later", 12_000), ("later", 1_200)):
+        for method, keywords in SITTINGS:
+            options = ["--json", f"--method={method}", f"--keywords={keywords}"]
             start = time.perf_counter()
             printed = subprocess.run(
-                [*command, "--json", f"--keywords={keywords}", *(str(run.folder) for run in runs)],
+                [*command, *options, *(str(run.folder) for run in runs)],
                 env=os.environ | {"NUMBA_CACHE_DIR": scratch},
                 stdout=subprocess.PIPE,
                 check=True,
             )
             found = json.loads(printed.stdout)
             print(
-                f"{sitting}: {found['keywords']:,} keywords, {len(found['topics'])} topics, "
+                f"{method}: {found['keywords']:,} keywords, {len(found['topics'])} topics, "
                 f"{found['unsorted']:,} unsorted, {time.perf_counter() - start:.0f} s"
             )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
@@ -60,7 +61,7 @@ def distinct(prompts: Iterable[str]) -> list[str]:
     """The first spelling of each, in order."""
     first: dict[str, str] = {}
     for prompt in dict.fromkeys(prompts):
-        first.setdefault(normal_form(prompt), storable(prompt.strip()))
+        first.setdefault(normal_form(prompt), normalize("NFC", storable(prompt.strip())))
     return list(first.values())
 
 

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from textwrap import shorten
 
 from harness.core.records import content_hash
 from harness.packs.prompts import PlainPrompt, PromptSettings
@@ -17,6 +18,7 @@ _ANSWERS = 512
 _SHORT_ANSWER_TOKENS = 60
 _WORDINGS = 16
 _FEWEST_SAMPLES = 8
+_TITLE_CHARACTERS = 200
 _NAME_WORDS, _NAME_LETTERS = 4, 30
 
 
@@ -30,7 +32,7 @@ def worded(questions: Sequence[str], language: str, *, verbatim: bool = False) -
     else:
         each = math.ceil(_WORDINGS / len(questions))
         prompts = [
-            _wording(question, language, number)
+            _wording(question + "." * question[-1].isalnum(), language, number)
             for place, question in enumerate(questions)
             for number in range(place * each, (place + 1) * each)
         ]
@@ -52,10 +54,10 @@ def draft_settings(
     key = content_hash([prompt.model_dump() for prompt in prompts])[:6]
     return PackSettings(
         name=f"{_slug(title)}-{key}",
-        title=title,
+        title=shorten(title, _TITLE_CHARACTERS, placeholder="…"),
         curated_by=NOBODY,
         language=language,
-        prompts=PromptSettings(list=tuple(prompts)),
+        prompts=PromptSettings(list=tuple(dict.fromkeys(prompts))),
         protocol=protocol,
     )
 
@@ -65,10 +67,9 @@ def _wording(question: str, language: str, number: int) -> PlainPrompt:
     ways = _ways()[language]
     frames = len(ways["chat"])
     frame, filler = number % frames, (number + number // frames) % frames
-    ended = f"{question}." if question[-1].isalnum() else question
     return PlainPrompt(
-        base=ways["base"][frame].format(question=ended, opening=ways["opening"][filler]),
-        chat=ways["chat"][frame].format(question=ended, length=ways["length"][filler]),
+        base=ways["base"][frame].format(question=question, opening=ways["opening"][filler]),
+        chat=ways["chat"][frame].format(question=question, length=ways["length"][filler]),
     )
 
 

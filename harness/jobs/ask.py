@@ -258,7 +258,7 @@ def _together(
     """A subject without topics on either side has nothing to lose, and is left out."""
     names = {each.pack.name for each in scored}
     for subject in (each for each in subjects if each.pack.name not in names):
-        why = f"No idea recurs in the answers to {subject.pack.settings.title[:200]!r}"
+        why = f"No idea recurs in the answers to {subject.pack.settings.title!r}"
         if not scored:
             raise HarnessError(f"{why}. Read them in {subject.run.folder}, or give more answers.")
         log.warning("%s, so that is left out.", printable(why))

@@ -21,7 +21,7 @@ from harness.scoring.scores import Scores
 NOT_CORRECTNESS = "Diversity is not correctness: some suppression is wanted."
 OWN_BASE = "To separate post-training from size, compare with the model's own base:"
 _ALONE = "To see what it lost, name its base model or last release with --baseline."
-_CURATE = "The topics are a draft pack, for `eval --pack`. To put them right:"
+_CURATE = "The topics are a draft pack for later checkpoints. To put them right:"
 _NO_TOPICS = "No answer has a relevant keyword, so the shifts say nothing about any one topic."
 
 

@@ -131,6 +131,17 @@ def test_clustering_is_seeded_undoable_and_never_overwrites(run, cli):
     assert not load_pack("streets").topics
 
 
+@pytest.mark.slow
+def test_the_papers_method_keeps_ideas_apart_too(run):
+    start(run, ENGLISH)
+    written(run, ENGLISH, "alpha", list(ENGLISH["topics"].values()))
+
+    found = run("pack", "cluster", "streets", "--method", "paper", "--json")
+
+    curate(found["topics"], ENGLISH["topics"])
+    assert len({each.topic for each in load_pack("streets").references}) == 3
+
+
 def test_topics_added_from_outside_the_taxonomy_reach_every_entry_without_sampling(run, cli):
     build(run, ENGLISH)
     wider = [*ENGLISH["topics"].values(), *UNFORESEEN.values()]

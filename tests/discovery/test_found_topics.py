@@ -146,6 +146,13 @@ def test_wordings_of_one_question_share_a_subject_and_others_do_not():
     assert by_subject([back[0], money, back[1]], "en") == [back, [money]]
 
 
+@pytest.mark.parametrize("verbatim", [False, True])
+def test_questions_that_differ_by_a_full_stop_can_both_be_asked(verbatim):
+    questions = ["Name a pet", *(f"Name {count} pets." for count in range(15)), "Name a pet."]
+
+    assert len(worded(questions, "en", verbatim=verbatim).prompts.list) == 16 + verbatim
+
+
 @pytest.mark.parametrize("language", LANGUAGES)
 @given(st.lists(st.text('ab{}"?', min_size=1), min_size=1, max_size=20, unique_by=len))
 def test_every_question_is_asked_as_often_and_at_least_500_answers_are_drawn(language, questions):

@@ -27,7 +27,7 @@ from harness.report.measures import RANKING_MEASURES, explained
 from harness.report.run_page import headline_blocks, verdict_blocks
 from harness.report.terminal import grid, prose, report_line
 from harness.report.verdict import NOT_CORRECTNESS, baseline_name, marks_sentence, run_verdict
-from harness.report.wording import counted, listed, model_name, one_line
+from harness.report.wording import counted, listed, model_name, one_line, shown_path
 from harness.scoring.score import Scored
 from harness.studies.overall import Overall, ScoredOverall
 
@@ -101,6 +101,11 @@ def overall_summary(result: ScoredOverall) -> RenderableType:
         grid(packs_table(overall)),
         Text(),
         *(prose(caution, "yellow") for caution in cautions(result)),
+        *(
+            prose(f"Draft pack: {shown_path(each.pack.folder)}", "cyan")
+            for each in result.scored
+            if each.pack.uncurated
+        ),
         prose(NOT_CORRECTNESS, "dim"),
         report_line(result.folder),
     )
