@@ -19,10 +19,11 @@ test: lint
 	$(BIN)/mypy
 	$(PYTEST)
 
-# Under a minute, for use while working. They need no browser or server, and sample nothing.
+# Under a minute, for use while working. They need no browser, server or downloaded model.
 QUICK_TESTS := tests/test_layers.py tests/docs/test_references.py \
     $(addprefix tests/analysis/test_,ranks.py spread.py topics.py) \
-    tests/packs/test_prompts.py tests/report/test_verdict.py tests/report/test_wording.py
+    tests/packs/test_prompts.py tests/report/test_verdict.py tests/report/test_wording.py \
+    tests/sampling/test_exactness.py
 
 test-quick: lint
 	$(PYTEST) $(QUICK_TESTS)
