@@ -64,6 +64,28 @@ def _in_memory(inputs: Inputs) -> Words:
     return api(code, inputs.tiny_model, inputs.short_pack)
 
 
+def _callback(inputs: Inputs) -> Words:
+    """Two steps of training, evaluated before the first and after each."""
+    code = (
+        "import transformers as t; "
+        f"callback = harness.MonocultureCallback(a[1], every=1, choices={_choices(inputs)}); "
+        "t.Trainer(t.AutoModelForCausalLM.from_pretrained(a[0]), "
+        "t.TrainingArguments('trained', max_steps=2, report_to=[]), callbacks=[callback], "
+        "train_dataset=[{'input_ids': [0, 5, 6], 'labels': [0, 5, 6]}] * 16, "
+        "processing_class=t.AutoTokenizer.from_pretrained(a[0], pad_token='</s>')).train()"
+    )
+    return api(code, inputs.tiny_model, inputs.short_pack)
+
+
+def _ask(inputs: Inputs) -> Words:
+    tuned, base = map(inputs.question_file, ("chat", "base"))
+    return cli("ask", "--answers", tuned, "--baseline", base)
+
+
+def _sweep(inputs: Inputs) -> Words:
+    return cli("sweep", inputs.checkpoints, "--pack", inputs.short_pack, "--quick")
+
+
 def _sample_draft(inputs: Inputs) -> Words:
     code = f"harness.sample_draft(a[0], pack=a[1], choices={_choices(inputs, seed=2)})"
     return api(code, inputs.tiny_model, inputs.short_pack)
@@ -88,6 +110,7 @@ OF_ONE_SIZE = (
     Case("pack list", lambda i: cli("pack", "list"), USUAL),
     Case("pack new", lambda i: cli("pack", "new", "housing"), USUAL),
     Case("verify ENTRY", lambda i: cli("verify", ENTRY), USUAL),
+    Case("verify --replay ENTRY", lambda i: cli("verify", "--replay", ENTRY), USUAL),
     Case("harness.load_pack", lambda i: api("harness.load_pack('climate').hash"), USUAL),
     Case("harness.new_pack", lambda i: api("harness.new_pack('transport')"), USUAL),
 )
@@ -96,6 +119,14 @@ BY_ANSWERS = (
     Case("eval --dry-run", lambda i: _eval(i, "--model", MODEL, "--seed", 1, "--dry-run")),
     Case("eval, a tiny model", _tiny_eval),
     Case("eval, its finished run again", _tiny_eval, after="eval, a tiny model"),
+    Case(
+        "eval --pack all, a tiny model",
+        lambda i: _eval(i, "--model", i.tiny_model, "--pack", "all"),
+        costly=LARGE,
+    ),
+    Case("ask --answers", _ask, costly=LARGE),
+    Case("trace", lambda i: cli("trace", i.answers_file)),
+    Case("harness.MonocultureCallback, a tiny model", _callback, costly=LARGE),
     Case("score FILE", lambda i: cli("score", i.answers_file, "--out", "scored")),
     Case("score RUN", lambda i: cli("score", "scored"), after="score FILE"),
     Case(
@@ -133,6 +164,7 @@ BY_ANSWERS = (
 )
 BY_RUNS = (
     Case("compare", lambda i: cli("compare", *i.runs)),
+    Case("sweep, a tiny model", _sweep),
     Case("study", lambda i: cli("study", i.suite, "--out", "study")),
     Case("study --counts", lambda i: cli("study", "--counts", i.counts)),
     Case("submit STUDY", lambda i: cli("submit", "study", "--to", "submitted"), after="study"),

@@ -124,6 +124,23 @@ class Inputs:
         return Path(tiny.save_model(self.folder / "tiny"))
 
     @cached_property
+    def checkpoints(self) -> Path:
+        """A trainer's output folder, with as many checkpoints as this size has runs."""
+        for step in range(1, self.size.runs + 1):
+            tiny.save_model(self.folder / "training" / f"checkpoint-{step}", seed=step)
+        return self.folder / "training"
+
+    def question_file(self, style: str) -> Path:
+        """Rows of prompt and text, as `ask` takes them from a base or a chat model."""
+        keys = self._plan.keys
+        texts = spliced(shipped_readings(style)[0].run, len(keys))
+        rows = (
+            {"prompt": self._plan.turns(prompt_id)[-1], "text": text}
+            for (prompt_id, _), text in zip(keys, texts, strict=True)
+        )
+        return self._written(f"{style}.jsonl", "\n".join(map(json.dumps, rows)))
+
+    @cached_property
     def short_pack(self) -> Path:
         """A random model never stops, and its answers would take as long to read as a base's."""
         folder = self.pack_copy("short")
