@@ -18,7 +18,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _SELF = Path("/proc/self")
-_LOOK_SECONDS = 0.2
+# A look reads a file for each thread, so large machines look less often.
+_LOOK_SECONDS = max(0.2, 0.02 * (os.cpu_count() or 1))
 # The cores are contended when our threads, together, wait for one during this share of the time.
 _WAITING_SHARE = 0.15
 _CALM_SECONDS = 3
@@ -34,11 +35,13 @@ def spinning_only_alone() -> Iterator[None]:
         yield
     else:
         over = threading.Event()
-        threading.Thread(target=_watch, args=(over,), daemon=True).start()
+        watcher = threading.Thread(target=_watch, args=(over,), daemon=True)
+        watcher.start()
         try:
             yield
         finally:
             over.set()
+            watcher.join()
 
 
 def _watch(over: threading.Event) -> None:
