@@ -115,8 +115,9 @@ def test_a_tab_neither_overwrites_nor_undoes_anothers_move(tab, pack):
     second.sees("Last change")
 
     first.choose("Move to", NO_TOPIC)
-    first.click("Move 3")
+    first.button("Move 3").dblclick(delay=50)
     first.sees("“more nuclear fusion” in references.csv is now “(not a solution)”")
+    first.settle()
     first.click("Undo")
     first.sees("Undone: Put 3 keywords")
     assert "more nuclear fusion" in first.under(NOT_A_SOLUTION) and not first.under(NO_TOPIC)

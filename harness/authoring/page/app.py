@@ -6,6 +6,7 @@ from harness.authoring.page import keywords, labelling, steps, topics
 from harness.authoring.page.controls import (
     button,
     is_read_only,
+    remembered,
     say,
     served_pack,
     show_notice,
@@ -17,6 +18,7 @@ from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
 
 # A notice floats over the page, so that it is seen however far down its button was.
+# On a touch screen, a table's toolbar would cover the field above it.
 _STYLE = """<style>
 .stMainBlockContainer { padding: 3rem min(2rem, 4vw) }
 .title { font-size: 1.6rem; font-weight: 700 }
@@ -30,6 +32,7 @@ _STYLE = """<style>
   position: fixed; top: 0.5rem; left: 0; right: 0; z-index: 1000000; margin: auto;
   width: min(46rem, 94vw); box-shadow: 0 2px 12px #0005; pointer-events: none
 }
+[data-testid=stElementToolbar] { display: none }
 div:has(> .st-key-notices), div:has(> .st-key-watch) { position: absolute }
 </style>"""
 _VIEWS = {
@@ -54,10 +57,9 @@ def _version(pack: Pack) -> None:
         )
         button(f"Start version {frozen + 1}", lambda: unlock(pack), edits=False)
     else:
-        say(
-            f"You are working towards version {frozen + 1}. When it is ready, run harness pack "
-            "freeze, and then harness verify --update to bring the entries along.",
-            "aside",
+        st.caption(
+            f"You are working towards version {frozen + 1}. When it is ready, run `harness pack "
+            "freeze`, and then `harness verify --update` to bring the entries along."
         )
 
 
@@ -71,6 +73,7 @@ def _header(pack: Pack) -> str:
             default="Keywords",
             required=True,
             key="view",
+            wrap=True,
             label_visibility="collapsed",
         )
         steps.show_undo(pack, saved=not lost)
@@ -87,7 +90,7 @@ def main() -> None:
     try:
         pack = served_pack()
         state["read only"] = is_read_only(pack)
-        _VIEWS[_header(pack)](pack, read_sheets(pack))
+        _VIEWS[_header(pack)](pack, remembered(pack, read_sheets))
     except (HarnessError, OSError) as error:
         say(str(error), "refusal")
 

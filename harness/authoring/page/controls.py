@@ -3,9 +3,10 @@
 import sys
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -13,10 +14,12 @@ from harness.authoring import history
 from harness.authoring.changes import StaleError
 from harness.authoring.sheets import Sheets, read_sheets
 from harness.core.errors import HarnessError
-from harness.packs.pack import LOCK_FILE, Pack, load_pack
+from harness.packs.pack import BASELINES_FOLDER, LOCK_FILE, Pack, load_pack
 from harness.packs.taxonomy import SPECIAL_LABELS
 
 TOO_QUICK = "Not saved, as your choice had just changed. Check the button's count, and press again."
+
+Found = TypeVar("Found")
 
 state = st.session_state
 
@@ -24,6 +27,21 @@ state = st.session_state
 def served_pack() -> Pack:
     """As it is on disk now."""
     return load_pack(Path(sys.argv[1]))
+
+
+def remembered(pack: Pack, work_out: Callable[[Pack], Found]) -> Found:
+    """Worked out again only when a file of the pack has changed, as every click draws the page."""
+    paths = [*pack.folder.iterdir(), *pack.folder.glob(f"{BASELINES_FOLDER}/*/*")]
+    files = {}
+    for path in paths:
+        with suppress(FileNotFoundError):  # A spreadsheet's own files come and go.
+            found = path.stat()
+            files[path] = found.st_ino, found.st_ctime_ns, found.st_mtime_ns, found.st_size
+    key = f"remembered {work_out.__name__}"
+    if key not in state or state[key][0] != files:
+        state[key] = files, work_out(pack)
+    known: Found = state[key][1]
+    return known
 
 
 def this_tab() -> str:
@@ -34,6 +52,10 @@ def is_read_only(pack: Pack) -> bool:
     """A frozen pack is, until this tab starts the next version. Another freeze ends that."""
     if not pack.lock or state.get("unlocked") == _frozen_at(pack):
         return False
+    return remembered(pack, _is_as_frozen)
+
+
+def _is_as_frozen(pack: Pack) -> bool:
     try:
         return pack.version is not None
     except HarnessError:  # A table with a mistake is not as it was frozen.
@@ -53,11 +75,13 @@ def button(label: str, action: Callable[[], object], *, edits: bool = True, **mo
 
     A refusal is shown, and leaves what was typed in place. So is any text that the action gives.
     """
-    shown = fresh("page")
+    shown = state.get("clicks", 0)
 
     def run() -> None:
-        if fresh("page") != shown:  # A double click's second half.
+        # A double click's second half must not act twice, nor overrule a refusal that is unread.
+        if state.get("clicks", 0) != shown:
             return
+        state["clicks"] = shown + 1
         history.TAB.set(this_tab())
         try:
             if edits and is_read_only(served_pack()):
@@ -70,7 +94,7 @@ def button(label: str, action: Callable[[], object], *, edits: bool = True, **mo
             state["notice"] = (said, "done") if isinstance(said, str) else None
 
     more["disabled"] = more.get("disabled") or (edits and state["read only"])
-    st.button(label, on_click=run, key=fresh(f"button {more.pop('key', label)}"), **more)
+    st.button(label, on_click=run, key=f"button {more.pop('key', label)} {shown}", **more)
 
 
 def fresh(name: str) -> str:

@@ -23,7 +23,7 @@ _NAMED_TOPICS = 30
 def keyword_table(pack: Pack, sheets: Sheets) -> pd.DataFrame:
     """Each keyword with its topic and its place, the commonest first."""
     labels = {keyword: row["topic"] for keyword, row in sheets.references.items()}
-    with st.spinner("Drawing the map, which takes a minute the first time"):
+    with st.spinner("Drawing the map, which takes a minute or two the first time"):
         places = keyword_map(pack, labels)
     table = pd.DataFrame(
         [(k, labels[k], row.get("mentions"), *places[k]) for k, row in sheets.references.items()],
@@ -87,15 +87,18 @@ def _map(table: pd.DataFrame, found: "pd.Series[bool] | None") -> Any:
     groups = table[~table["topic"].isin(SPECIAL_LABELS)].groupby("topic")
     centres = groups[["x", "y"]].median().loc[groups.size().nlargest(_NAMED_TOPICS).index]
     ink = "#fafafa" if st.context.theme.type == "dark" else "#1a1a1a"
-    names = alt.Chart(_apart(centres, table).reset_index()).mark_text(
+    named = _apart(centres, table, 0.2)
+    named = named.assign(on_phone=named.index.isin(_apart(named, table, 0.45).index))
+    names = alt.Chart(named.reset_index()).mark_text(
         color=ink, fontSize=11, fontWeight="bold", limit=170
     )
-    return dots + names.encode(*place, text="topic:N")
+    has_room = alt.condition("width > 500 || datum.on_phone", alt.value(1), alt.value(0))
+    return dots + names.encode(*place, text="topic:N", opacity=has_room)
 
 
-def _apart(centres: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """The names that don't cover an earlier one."""
-    room = (table[["x", "y"]].max() - table[["x", "y"]].min()) * [0.2, 0.03]
+def _apart(centres: pd.DataFrame, table: pd.DataFrame, across: float) -> pd.DataFrame:
+    """The names that don't cover an earlier one, if each takes this share of the map's width."""
+    room = (table[["x", "y"]].max() - table[["x", "y"]].min()) * [across, 0.03]
     kept: list[int] = []
     for row in range(len(centres)):
         if not ((centres.iloc[kept] - centres.iloc[row]).abs() < room).all(axis=1).any():

@@ -62,7 +62,8 @@ def show_answers(pack: Pack, sheets: Sheets) -> None:
 
 
 def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
-    with st.container(border=True):
+    answer, fields = st.columns(2, gap="medium")
+    with answer.container(border=True):
         for prompt in pack.prompts:
             if prompt.id == row.get("prompt_id"):
                 say(prompt.base if row.get("kind") == "base" else prompt.chat, "aside")
@@ -75,14 +76,14 @@ def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
     if row["keywords"] and form["Keyword 1"] is None:
         _fill(form, list(parsed_keywords(row["keywords"], Labels(sheets.topics), "")))
     labels = [label for label in all_labels(sheets) if label not in (UNSORTED, NOT_A_SOLUTION)]
-    lines = st.container()  # So that what follows keeps its place as they grow.
+    lines = fields.container()  # So that what follows keeps its place as they grow.
     # One empty line follows the last that is filled.
     for line in range(1, max(typed(), default=0) + 2):
         left, right = lines.columns(2)
         form.field(left.text_input, f"Keyword {line}")
         with right:
             form.pick(f"Topic {line}", labels)
-    form.field(st.checkbox, _NO_SOLUTION)
+    form.field(fields.checkbox, _NO_SOLUTION)
 
     def save(seen: Sheets | None) -> None:
         keywords = {
@@ -104,7 +105,8 @@ def _fill(form: Form, pairs: list[tuple[str, str]]) -> None:
 
 
 def _preamble(sheets: Sheets) -> None:
-    st.text_input("Who is labelling?", key="labeller", persist_state="session", help=_LABELLER_HELP)
-    with st.expander("The topics' definitions"):
-        definitions = [(topic, row["definition"]) for topic, row in sheets.topics.items()]
-        st.dataframe([{"topic": t, "definition": d} for t, d in definitions], hide_index=True)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        who = "Who is labelling?"
+        st.text_input(who, key="labeller", persist_state="session", help=_LABELLER_HELP, width=320)
+        with st.popover("The topics' definitions"):
+            st.text("\n\n".join(f"{t}: {row['definition']}" for t, row in sheets.topics.items()))

@@ -7,15 +7,14 @@ import streamlit as st
 
 from harness.authoring import history
 from harness.authoring.changes import Change
-from harness.authoring.page.controls import Form, button, say, state, this_tab
+from harness.authoring.page.controls import Form, button, remembered, say, state, this_tab
 from harness.authoring.sheets import Sheets
-from harness.authoring.tables import COLUMNS
 from harness.core.errors import HarnessError
-from harness.packs.pack import CURATION_FOLDER, Pack
+from harness.packs.pack import Pack
 
 Losses = dict[int, list[Change]]
 
-_WATCH_SECONDS = 2
+_WATCH_SECONDS = 5
 
 
 def show_undo(pack: Pack, *, saved: bool) -> None:
@@ -40,10 +39,11 @@ def show(pack: Pack, _sheets: Sheets) -> None:
     )
     steps = dict(reversed(history.standing(pack).items()))
     form = Form("history")
-    number = form.pick("Change", list(steps), format_func=lambda n: f"{n}. {steps[n].description}")
+    names = {number: f"{number}. {step.description}" for number, step in steps.items()}
+    number = form.pick("Change", list(steps), format_func=names.get)
     if not number:
-        rows = [{"number": n, "change": step.description} for n, step in steps.items()]
-        st.dataframe(rows, hide_index=True)
+        if steps:
+            st.dataframe({"The latest first": list(names.values())}, hide_index=True)
         return
     if created := steps[number].created:
         say(f"It made {' and '.join(created)}. Undoing it removes all that it wrote.", "warning")
@@ -62,22 +62,13 @@ def watched_losses(pack: Pack) -> Losses:
     @st.fragment(run_every=_WATCH_SECONDS)
     def watch() -> None:
         with suppress(HarnessError, OSError):  # A spreadsheet may be halfway through saving.
-            if _losses(pack) != shown:
+            if remembered(pack, history.lost_changes) != shown:
                 st.rerun()
 
-    shown = _losses(pack)
+    shown = remembered(pack, history.lost_changes)
     with st.container(key="watch"):
         watch()
     return shown
-
-
-def _losses(pack: Pack) -> Losses:
-    paths = [pack.folder / name for name in (*COLUMNS, CURATION_FOLDER)]
-    files = [(path.stat().st_mtime_ns, path.stat().st_size) for path in paths if path.exists()]
-    if state.get("files") != files:
-        state["losses"], state["files"] = history.lost_changes(pack), files
-    losses: Losses = state["losses"]
-    return losses
 
 
 def show_losses(pack: Pack, lost: Losses) -> None:

@@ -12,6 +12,7 @@ from harness.packs.taxonomy import NO_TOPIC, NOT_A_SOLUTION, UNSORTED
 from harness.report.wording import counted
 
 _EXAMPLES = 8
+_WIDTHS = {"topic": 170, "keywords": 75, "commonest": 230, "definition": 230}
 _FATES = {
     NOT_A_SOLUTION: "are not solutions, and never count",
     NO_TOPIC: "are solutions outside the topics",
@@ -35,6 +36,7 @@ def show(pack: Pack, sheets: Sheets) -> None:
             for name in names
         ],
         hide_index=True,
+        column_config={name: st.column_config.Column(width=w) for name, w in _WIDTHS.items()},
         height=600 if len(names) > 16 else "content",
     )
     rename, merge, split, drop, add = right.tabs(["Rename", "Merge", "Split", "Drop", "Add"])

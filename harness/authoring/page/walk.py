@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from textwrap import shorten
 
 import streamlit as st
 
@@ -44,7 +45,8 @@ class Walk:
             st.progress(done / len(rows), f"{done} of {len(rows)} labelled")
         with st.container():
             if self.row and self.row[label]:
-                say(f"Labelled by {self.row['labeller']}: {self.row[label]}", "aside")
+                said = shorten(self.row[label], 80, placeholder=" …")
+                say(f"Labelled by {self.row['labeller']}: {said}", "aside")
 
     def form(self) -> Form:
         """Named after the row, so that what was typed never passes to another."""
