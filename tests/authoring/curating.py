@@ -21,6 +21,8 @@ class Curator:
     def sees(self, text):
         found = self.page.get_by_text(text).first
         found.wait_for()
+        # Until the page is whole, its buttons are those of the last click, which count no more.
+        self.page.wait_for_selector("[data-test-script-state=notRunning]")
         return found
 
     def button(self, name):

@@ -18,6 +18,8 @@ from tests.authoring.curating import (
 )
 from tests.browser import served
 
+pytestmark = pytest.mark.slow
+
 LONG_ANSWER = "Build reactors.\n" + "And so on.\n" * 60 + "Plant trees."
 
 
