@@ -12,9 +12,9 @@ from harness.studies.study import (
 )
 
 
-def headline(study: Study) -> str:
+def headline(study: Study) -> list[str]:
     if not study.terms:
-        return "There are no shifts: they need base models, and models of one other category."
+        return ["There are no shifts: they need base models, and models of one other category."]
     moved = (
         name
         for name, term in study.terms.items()
@@ -31,9 +31,7 @@ def headline(study: Study) -> str:
     if ours.variety and base.variety and ours.variety_kept:
         sizes = ours.variety.value, base.variety.value
         opening = variety_sentence(subject, "the base models", *sizes, ours.variety_kept)
-    return " ".join(
-        [opening, *moved_sentences(study.shifts_of(name), term.level, term.expected_by_chance)]
-    )
+    return [opening, *moved_sentences(study.shifts_of(name), term.level, term.expected_by_chance)]
 
 
 def scope(study: Study) -> str:

@@ -67,8 +67,10 @@ def _featured(study: Study) -> dict[str, tuple[str, Shift]]:
 
 
 def _verdict(study: Study) -> Section:
+    first, *rest = words.headline(study)
     blocks: list[Block] = [
-        Paragraph(words.headline(study), "lead"),
+        Paragraph(first, "lead"),
+        *map(Paragraph, rest),
         Paragraph(words.scope(study)),
         *(Paragraph(caution, "warning") for caution in words.cautions(study)),
         words.categories_table(study),

@@ -68,7 +68,7 @@ def _next_command(compared: Compared) -> list[Text]:
 def study_summary(studied: Studied) -> RenderableType:
     result = studied.study
     parts: list[RenderableType] = [
-        prose(study.headline(result), "bold"),
+        prose(" ".join(study.headline(result)), "bold"),
         prose(study.scope(result)),
         Text(),
         grid(study.categories_table(result)),
