@@ -38,8 +38,8 @@ class StaleRunError(HarnessError):
 def stale_run_error(run: Run, change: str) -> HarnessError:
     """Whether to pay again for a run that is half done is left to the user."""
     message = (
-        f"Cannot reuse the answers in {run.folder}: {change}. Restore what the server had, move "
-        "that folder away, or choose a new one with --out."
+        f"Cannot reuse the answers in {run.folder}: {change}. "
+        "Move that folder away, or choose a new one with --out."
     )
     if change.startswith(_OTHER_WEIGHTS):
         message += " If you know that the weights are the same, pass --same-model."

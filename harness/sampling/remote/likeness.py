@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 _SHUFFLES = 10_000
 _FALSE_ALARMS = 0.001
-_MOST_STORED = 50
+_MOST_STORED = 30
 
 
 def could_be_alike(groups: Sequence[tuple[Sequence[str], Sequence[str]]]) -> bool:

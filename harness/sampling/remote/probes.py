@@ -5,6 +5,7 @@ else the words of one, else how fresh answers compare with the stored ones.
 """
 
 import asyncio
+import logging
 import math
 import secrets
 from collections import defaultdict
@@ -21,9 +22,13 @@ from harness.sampling.remote.answers import answer_from
 from harness.sampling.remote.likeness import could_be_alike
 from harness.sampling.remote.sampler import RemoteSampler
 
+log = logging.getLogger(__name__)
+
 PROBES = 3
 _PROBE_TOKENS = 48
-_FRESH_ANSWERS = 15
+FRESH_TO_A_PROMPT = 5
+# One fresh answer for every hundred that are stored, within these bounds.
+FEWEST_FRESH, MOST_FRESH = 15, 30
 # The mean gap in log probability that rounding may cause, beyond a multiple of what it is seen to.
 _ROUNDING = 0.01
 _TIMES_THE_NOISE = 3
@@ -93,9 +98,15 @@ class RemoteProber:
             # A tie between two words can fall either way, and a greedy reply has many.
             if await self._count_repeated(differing) > (len(pairs) // 2 if probes[0].greedy else 0):
                 return "it now gives other replies to the same requests"
-        if not answered or await self._fresh_answers_fit(answered):
+        if not answered:
             return None
-        return "its fresh answers are unlike the stored ones"
+        if not await self._fresh_answers_fit(answered):
+            return "its fresh answers are unlike the stored ones"
+        log.warning(
+            "Reusing stored answers, as fresh ones are like them. This server's replies give no "
+            "better proof, so use a new --out if you know that its weights have changed."
+        )
+        return None
 
     async def _count_repeated(self, pairs: Sequence[tuple[Probe, ProbeReply]]) -> int:
         """How many of the new replies were no accident."""
@@ -108,11 +119,12 @@ class RemoteProber:
             by_prompt[pair[0].prompt_id].append(pair)
         fullest = sorted(by_prompt.values(), key=len, reverse=True)
         # Few prompts show a collapse best, but they must have enough stored answers between them.
-        chosen = fullest[: max(PROBES, _FRESH_ANSWERS // len(fullest[0]))]
+        count = min(max(FEWEST_FRESH, len(answered) // 100), MOST_FRESH)
+        chosen = fullest[: count // min(FRESH_TO_A_PROMPT, len(fullest[0]))]
         # These seeds are new each time, so that no cache holds their answers.
         groups, first = [], PROBES + secrets.randbits(30)
         for stored in chosen:
-            numbers = range(_FRESH_ANSWERS // len(chosen))
+            numbers = range(count // len(chosen))
             requests = [_redrawn(stored[n % len(stored)][0], first + n) for n in numbers]
             fresh = await asyncio.gather(*map(self.sampler.answer, requests))
             groups.append(([answer.text for _, answer in stored], [each.text for each in fresh]))
