@@ -246,7 +246,7 @@ def test_real_ctrl_c_keeps_every_reply_and_none_is_stored_twice(cli, words, serv
     assert "Every finished answer is kept" in said
     assert stored_lines()[:92] == kept
     assert len({json.loads(line)["text"] for line in stored_lines()}) == 200
-    assert next(numbers) == 8 + 200 + 21  # The rest show that the model is the same.
+    assert next(numbers) == 8 + 200 + 20  # The rest show that the model is the same.
 
 
 def test_real_ctrl_c_changes_no_answer_of_a_local_model(cli, words):

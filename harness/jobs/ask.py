@@ -14,6 +14,7 @@ from harness.authoring.asked import write_draft
 from harness.collecting.models import Model, find_source, one_cap
 from harness.collecting.plan import PROTOCOL, Choices
 from harness.collecting.store import BaselineChoice
+from harness.core.budget import current_budget
 from harness.core.errors import HarnessError, printable
 from harness.core.files import keeping, user_path
 from harness.core.progress import Progress, silent
@@ -203,6 +204,7 @@ def _imported(
             with locked(own := default_folder(other.record)):
                 stored.append(copy_run(other, own))
         held.enter_context(locked(folder := folder or default_folder(run.record)))
+        current_budget().keep_in(folder)
         subjects.append(_Subject(pack, copy_run(run, folder), *stored))
     return subjects
 

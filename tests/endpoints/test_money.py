@@ -78,13 +78,14 @@ def test_the_judge_shares_the_models_cap(serve, tiny_pack):
     assert billed(model) < 1.55 < billed(model) + judged(judge) <= 1.6
 
 
-@pytest.mark.parametrize("command", ["score", "label"])
+@pytest.mark.parametrize("command", ["score", "label", "ask"])
 def test_the_cap_holds_where_only_a_judge_is_paid(serve, cli, tiny_pack, command):
     judge = serve(reply=dear_judge)
-    rows = [{"prompt_id": "tiny-1", "text": sentence(seed)} for seed in range(60)]
+    prompt = "Describe the best way to survive climate change."
+    rows = [{"prompt": prompt, "text": sentence(seed)} for seed in range(60)]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    words = [command, "a.jsonl", "--pack", tiny_pack, "--judge", "j"]
-    words += ["--judge-endpoint", judge.url, "--max-cost", 0.1]
+    given = ["--answers", "a.jsonl"] if command == "ask" else ["a.jsonl", "--pack", tiny_pack]
+    words = [command, *given, "--judge", "j", "--judge-endpoint", judge.url, "--max-cost", 0.1]
     assert ("--judge-price" in cli(*words).stderr, judge.posts) == (True, [])
 
     results = [cli(*words, *JUDGE_PRICE) for _ in range(3)]
