@@ -12,7 +12,7 @@ from harness.entries.ledger import Ledger
 from harness.packs.pack import Pack
 
 if TYPE_CHECKING:
-    from harness.entries.replay import Outcome
+    from harness.entries.replay import ReplayResult
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Authorship:
     record: bool
     vouched: frozenset[Path]
     progress: Progress
-    _outcomes: dict[Path, "Outcome"] = field(default_factory=dict)
+    _results: dict[Path, "ReplayResult"] = field(default_factory=dict)
 
     def examine(self, entries: Mapping[Path, Pack]) -> None:
         """Replay those that were asked for, with each model loaded once."""
@@ -34,7 +34,7 @@ class Authorship:
 
         replays = Replays(self.progress)
         for folder in sorted(wanted, key=lambda folder: StoredEntry(folder).record.model):
-            self._outcomes[folder] = replays.of(StoredEntry(folder).run, entries[folder])
+            self._results[folder] = replays.of(StoredEntry(folder).run, entries[folder])
 
     def is_disproven(self, folder: Path) -> bool:
         return self._reproduced(folder) is False
@@ -47,8 +47,8 @@ class Authorship:
     def settled(self, checked: Checked) -> Checked:
         """With the replay's finding and the ledger's word. Only a sound entry is recorded."""
         folder, stored = checked.folder, StoredEntry(checked.folder)
-        if outcome := self._outcomes.get(folder):
-            checked = checked.saying(outcome.reason)
+        if result := self._results.get(folder):
+            checked = checked.saying(result.reason)
         known = {
             "reproduced": self.record and self._reproduced(folder),
             "run_by_maintainers": folder in self.vouched,
@@ -63,7 +63,7 @@ class Authorship:
         return checked.model_copy(update={"reproduced": self._reproduced(folder), "proof": proof})
 
     def _reproduced(self, folder: Path) -> bool | None:
-        return self._outcomes[folder].reproduced if folder in self._outcomes else None
+        return self._results[folder].reproduced if folder in self._results else None
 
     def _wants_replay(self, folder: Path) -> bool:
         return self.replay or (self.record and not self.ledger.line(StoredEntry(folder)).reproduced)

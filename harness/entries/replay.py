@@ -20,7 +20,7 @@ ANSWERS = 24
 """If a fifth of a run is not the model's own, this many miss all of it one time in 200."""
 
 
-class Outcome(NamedTuple):
+class ReplayResult(NamedTuple):
     reproduced: bool | None
     reason: str
 
@@ -32,7 +32,7 @@ class Replays:
     progress: Progress = silent
     _loaded: dict[Origin, Replayer] = field(default_factory=dict)
 
-    def of(self, run: Run, pack: Pack) -> Outcome:
+    def of(self, run: Run, pack: Pack) -> ReplayResult:
         """The run must be on the pack's protocol. Nothing in it can foretell the choice."""
         chosen = random.SystemRandom().sample(run.answers, min(ANSWERS, len(run.answers)))
         try:
@@ -40,11 +40,11 @@ class Replays:
         except HarnessError as error:
             # The loader's remedies name options that only `eval` has.
             cause = (each for each in re.split(r"(?<=\.) ", str(error)) if " --" not in each)
-            return Outcome(None, f"It could not be replayed. {' '.join(cause)}")
+            return ReplayResult(None, f"It could not be replayed. {' '.join(cause)}")
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
-            return Outcome(None, "It could not be replayed. This machine ran out of memory.")
+            return ReplayResult(None, "It could not be replayed. This machine ran out of memory.")
 
     def replayer(self, run: Run) -> Replayer:
         origin = run.record.origin
@@ -65,7 +65,7 @@ def plan_of(run: Run, pack: Pack) -> Plan:
 
 def replay_answers(
     answers: Sequence[Answer], plan: Plan, replayer: Replayer, progress: Progress = silent
-) -> Outcome:
+) -> ReplayResult:
     model, task = plan.setup.model, f"Replaying {short_name(plan.setup.model)}"
     replays: list[Replay] = []
     undecided = 0
@@ -78,7 +78,7 @@ def replay_answers(
             continue
         if None in turns:
             progress(task, len(answers), len(answers))
-            return Outcome(
+            return ReplayResult(
                 False,
                 f"{model} doesn't give sample {answer.sample} of prompt {answer.prompt_id} from "
                 "its seed, and rounding can't explain that.",
@@ -86,10 +86,14 @@ def replay_answers(
         replays += filter(None, turns)
     progress(task, len(answers), len(answers))
     if not within_rounding(replays):
-        return Outcome(False, f"More draws differ from those of {model} than rounding explains.")
+        return ReplayResult(
+            False, f"More draws differ from those of {model} than rounding explains."
+        )
     if undecided:
         raise HarnessError(f"The tokens of {undecided} answers could not be told from their text.")
-    return Outcome(True, f"{model} gives {len(answers)} answers chosen at random from their seeds.")
+    return ReplayResult(
+        True, f"{model} gives {len(answers)} answers chosen at random from their seeds."
+    )
 
 
 def _turns(answer: Answer, plan: Plan, replayer: Replayer) -> Iterator[Replay | None]:

@@ -64,7 +64,7 @@ class Replayer:
         self, request: Request, sampling: Sampling, text: str, finish: Finish | None
     ) -> Replay | None:
         """The way with the least rounding that gives this text, if there is one."""
-        rows, noise = _Rows(self, request, sampling, text), Noise(request.seed)
+        rows, noise = _Chances(self, request, sampling, text), Noise(request.seed)
         paths = [Replay()]
         seen: set[tuple[Tokens, int]] = set()
         while paths:
@@ -98,7 +98,7 @@ def _written(codec: TextCodec, request: Request, tokens: Tokens) -> str:
     return codec.answer(request, tokens).text.rstrip("\N{REPLACEMENT CHARACTER}") if tokens else ""
 
 
-class _Rows:
+class _Chances:
     """Next-token probabilities. One pass gives them for the whole rest of the text, as guessed."""
 
     def __init__(self, replayer: Replayer, request: Request, sampling: Sampling, text: str) -> None:
