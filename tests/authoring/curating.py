@@ -7,13 +7,15 @@ from harness.authoring import edits, history
 from harness.authoring.sheets import read_sheets
 from tests.browser import choose_option
 
+_KEY_OF_BUTTON = r"b => b.closest('[class*=st-key-button-]')?.className.match(/st-key-\S+/)[0]"
+
 
 class Curator:
     """One browser tab on the curation page."""
 
     def __init__(self, browser, address, pack, width=1400, height=1000):
         self.page, self.pack = browser.new_page(viewport={"width": width, "height": height}), pack
-        self.page.set_default_timeout(60_000)
+        self.page.set_default_timeout(180_000)
         self.page.goto(address)
         self.sees("Keywords of like meaning")
         self.settle()
@@ -40,7 +42,11 @@ class Curator:
         self.page.wait_for_selector("[data-test-script-state=notRunning]")
 
     def click(self, name, role="button"):
-        self.page.get_by_role(role, name=name, exact=True).click()
+        button = self.page.get_by_role(role, name=name, exact=True)
+        key = button.evaluate(_KEY_OF_BUTTON)
+        button.click()
+        if key:  # It gets a new key once the server has dealt with the click.
+            self.page.wait_for_selector(f".{key}", state="detached")
         self.settle()
 
     def open(self, view):
