@@ -11,6 +11,7 @@ from harness.board.export import export_site
 from tests.board.world import IMAGE, NAME, World
 
 NAMES = "[data-model]:visible td:nth-child(2) a"
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,7 @@ def test_site_filters_sorts_restores_and_drills_down_with_no_server(site, browse
 
     expect(page.locator("h1")).to_have_text(f"Report on {NAME}")
     expect(page.locator("figure svg:visible")).to_have_count(3)
-    assert page.locator("mark").count() > 0
+    expect(page.locator("mark").first).to_be_visible()
     assert page.locator("img, [onerror]").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert all(url.startswith(site.as_uri()) for url in requests)

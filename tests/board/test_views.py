@@ -19,7 +19,8 @@ from harness.board.view import Download, Live, Visit
 from harness.packs.pack import load_pack
 from harness.report.blocks import Heatmap, Paragraph, Points, Quotes, Table, Tiles, text_of
 from harness.report.measures import VARIETY_KEPT
-from tests.board.world import NAME, RATES, TOPIC, WIDE
+from tests.board.world import NAME, RATES, TOPIC, WIDE, edit
+from tests.report.made_up import make_run
 
 
 @cache
@@ -151,6 +152,17 @@ def test_a_model_is_compared_with_its_own_base_by_default(world):
     [headline] = said(world, "citation", page="compare", model="narrow")
 
     assert headline.startswith("narrow draws on about 2.8 ideas, against 5.4 for alpha-1B")
+
+
+def test_an_unfinished_baseline_is_marked_on_the_card_and_in_the_comparison(own_world):
+    base = make_run(own_world.root / "runs/a/base", own_world.pack, "org/base", RATES).folder
+    edit(base / "run.json", samples=60)
+    own_world.score(base)
+    own_world.run("tuned", "org/tuned", 0.6, base)
+
+    for page in ("model", "compare"):
+        warnings = " ".join(said(own_world, "warning", page=page, model="tuned"))
+        assert "Its baseline is unfinished: 200 of 240 answers" in warnings
 
 
 def test_answers_can_be_narrowed_to_a_topic_with_its_keywords_marked(world):
