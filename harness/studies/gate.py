@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from harness.analysis.arrays import Floats
 from harness.analysis.intervals import Interval, mean_over_prompts
@@ -33,6 +34,10 @@ _SHARES: dict[str, Callable[[AnswerMentions], bool]] = {
 }
 
 
+def _several(topics: object) -> object:
+    return (topics,) if isinstance(topics, str) else topics
+
+
 class Requirements(Record):
     """What a user asks of a run. With none of them, there is no gate."""
 
@@ -40,7 +45,7 @@ class Requirements(Record):
     """The share of the reference's variety, and of its spread, that must be left."""
     max_lost: int | None = None
     """The most topics that may be suppressed."""
-    keep: tuple[str, ...] = ()
+    keep: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
     """Topics that may not be."""
 
     def __bool__(self) -> bool:
@@ -96,8 +101,7 @@ def gate(
     keep: str | Sequence[str] = (),
 ) -> Gate:
     """Judge a run that was scored against a reference. A mark alone never fails it."""
-    topics = (keep,) if isinstance(keep, str) else tuple(keep)
-    required = Requirements(fail_under=fail_under, max_lost=max_lost, keep=topics)
+    required = Requirements(fail_under=fail_under, max_lost=max_lost, keep=keep)
     if not required:
         raise HarnessError("A gate needs at least one of fail_under, max_lost and keep.")
     required.check(scored.pack.topics, has_reference=scored.scores.baseline.kind == "paired")
