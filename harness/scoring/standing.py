@@ -16,13 +16,13 @@ _NEARLY_ALL = 0.9
 _LONG_LIST = 6
 # Failures need not strike at random, so more than this could hide a topic.
 _MOST_FAILED = 0.05
-_UNCURATED = "The topics are uncurated, so read a topic's keywords before trusting its name."
+UNCURATED = "The topics are uncurated, so read a topic's keywords before trusting its name."
 _FAILED_AS = {"empty": "empty", "filtered": "filtered", "other language": "in another language"}
 
 
 def decide_standing(reading: Reading, health: Health, pack: Pack) -> tuple[Standing, str]:
     if pack.uncurated:
-        return "unranked", _UNCURATED
+        return "unranked", UNCURATED
     if reason := unreadable_reason(reading, health) or off_protocol_reason(reading.run, pack):
         return "unranked", reason
     if reason := collapse_reason(reading, health):

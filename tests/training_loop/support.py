@@ -12,6 +12,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 import harness
+from harness.training_loop.trainer import check_whole
 
 EXAMPLE = ["We should invest in", " solar power", " and", " wind farms right now.", "<|done|>"]
 
@@ -66,10 +67,9 @@ if __name__ == "__main__":
 
     from torch.distributed.fsdp import fully_shard
 
-    sharded = make_trainer(model, callback, ddp_backend="gloo")
-    fully_shard(sharded.model)
+    fully_shard(trainer.model)
     try:
-        sharded.train()
+        check_whole(trainer)
     except harness.HarnessError as error:
         found["sharded"] = str(error)
     Path(f"rank-{os.environ['RANK']}.json").write_text(json.dumps(found))

@@ -93,6 +93,17 @@ def test_a_new_training_in_the_same_folder_starts_a_new_series(speaker, pack):
     assert (run.step, run.scores.variety_kept.value) == (2, 1)
 
 
+def test_a_draft_from_ask_serves_as_the_pack(speaker):
+    size = Choices(prompts=4, samples=10)
+    draft = harness.ask("How can we resolve the climate crisis?", str(speaker), choices=size).pack
+    callback = MonocultureCallback(draft.folder, every=4)
+
+    trainer = trained(speaker, callback)
+
+    assert logged(trainer, f"{draft.name}/variety_kept")[4] < 0.7
+    assert any("nuclear" in topic for topic in callback.compared.comparison.runs[0].lost)
+
+
 @pytest.mark.parametrize(("gate", "steps"), [({}, 4), ({"max_lost": 4}, 2)])
 def test_a_failed_evaluation_stops_only_a_gated_training(speaker, pack, caplog, gate, steps):
     trainer = make_trainer(speaker, MonocultureCallback(pack, every=2, **gate))
@@ -121,7 +132,7 @@ def test_sharded_weights_are_refused_before_the_first_step(speaker, pack):
     ("settings", "message"),
     [
         ({"every": 0.1}, "whole number"),
-        ({"keep": ["nucelar"]}, "Did you mean 'nuclear'"),
+        ({"keep": "nucelar"}, "Did you mean 'nuclear'"),
         ({"baseline": "org/model"}, "is not a run"),
     ],
 )

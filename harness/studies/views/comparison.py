@@ -9,7 +9,8 @@ from harness.report.headline import common_cause
 from harness.report.measures import RANKING_MEASURES
 from harness.report.verdict import marks_sentence, verdict
 from harness.report.wording import counted, listed, one_line, percent
-from harness.studies.comparison import ComparedRun, Comparison, Recovery
+from harness.scoring.standing import UNCURATED
+from harness.studies.comparison import Compared, ComparedRun, Comparison, Recovery
 from harness.studies.gate import Gate
 from harness.studies.views.series import lost_sentence, risen_sentence
 
@@ -42,17 +43,21 @@ def scope(comparison: Comparison) -> str:
     return f"{said}{beyond * comparison.is_series}."
 
 
-def cautions(comparison: Comparison) -> list[str]:
+def cautions(compared: Compared) -> list[str]:
     """What many runs have in common is said once."""
     faults, marks = defaultdict(list), defaultdict(list)
-    for run in comparison.everyone:
+    for run in compared.comparison.everyone:
         if run.fault and not run.gate:  # A gate gives the fault as its reason.
             faults[run.fault].append(run.name)
         if run.scores.marks:
             marks[run.scores.marks].append(run.name)
-    return [f"{listed(names, 4)}: {fault}" for fault, names in faults.items()] + [
-        marks_sentence("Each of " * (len(names) > 1) + listed(names, 4), said)
-        for said, names in marks.items()
+    return [
+        *(f"{listed(names, 4)}: {fault}" for fault, names in faults.items()),
+        *(
+            marks_sentence("Each of " * (len(names) > 1) + listed(names, 4), said)
+            for said, names in marks.items()
+        ),
+        *[UNCURATED] * compared.pack.uncurated,
     ]
 
 

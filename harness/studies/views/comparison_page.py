@@ -46,7 +46,7 @@ def comparison_page(compared: Compared) -> Page:
         title=f"{others} against {reference.name}",
         subtitle=f"{one_line(pack.settings.title)} ({tables.pack_name(pack.name, pack.version)})",
         sections=[
-            _verdict(comparison),
+            _verdict(compared),
             *([_turns(comparison)] if comparison.is_series else []),
             *_came_back(comparison),
             _overview(comparison),
@@ -71,7 +71,8 @@ def comparison_page(compared: Compared) -> Page:
     )
 
 
-def _verdict(comparison: Comparison) -> Section:
+def _verdict(compared: Compared) -> Section:
+    comparison = compared.comparison
     last = comparison.runs[-1].scores
     doubts = filter(None, (convergence(run.scores.diagnostics) for run in comparison.runs))
     first, *rest = words.headline(comparison)
@@ -87,7 +88,7 @@ def _verdict(comparison: Comparison) -> Section:
         *_variety_chart(comparison),
         Paragraph(f"{said.question} {words.scope(comparison)}"),
         *_gates(comparison),
-        *(Paragraph(caution, "warning") for caution in (*words.cautions(comparison), *doubts)),
+        *(Paragraph(caution, "warning") for caution in (*words.cautions(compared), *doubts)),
         *movers,
     ]
     return Section("Verdict", blocks)

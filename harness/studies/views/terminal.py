@@ -42,7 +42,7 @@ def comparison_summary(compared: Compared) -> RenderableType:
         prose(comparison.scope(result)),
         Text(),
         *(Group(grid(*group), Text()) for group in shown if group),
-        *(prose(caution, "yellow") for caution in comparison.cautions(result)),
+        *(prose(caution, "yellow") for caution in comparison.cautions(compared)),
         *_next_command(compared),
         prose(NOT_CORRECTNESS, "dim"),
         report_line(compared.folder),
