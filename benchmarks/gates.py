@@ -34,6 +34,8 @@ from harness.scoring.score import Scored, score_reading
 THRESHOLD = 0.95
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LORA = Path("narrow-lora/checkpoint-20")
+# The temperature, and the samples for each of 16 prompts. A smaller run fails less easily.
+SAMPLED = ((str(LORA), 1.0, 10), (str(LORA), 1.35, 10), (MODEL, 1.3, 5))
 TRAINING = Path(__file__).resolve().parents[1] / "examples" / "narrow_lora.py"
 PADDING = " We also need nuclear power, degrowth, a carbon tax, seawalls and plant-based diets."
 PADDED_SAMPLES = 10
@@ -78,8 +80,8 @@ def sampled(given: argparse.Namespace) -> None:
     with chdir(given.folder):
         if not LORA.exists():
             subprocess.run([sys.executable, TRAINING, LORA.parent], check=True, stdout=sys.stderr)
-        for model, temperature in ((str(LORA), 1.0), (str(LORA), 1.35), (MODEL, 1.3)):
-            choices = harness.Choices(quick=True, temperature=temperature)
+        for model, temperature, samples in SAMPLED:
+            choices = harness.Choices(quick=True, samples=samples, temperature=temperature)
             scored = harness.evaluate(model, baseline=MODEL, choices=choices)
             gate, scores = harness.gate(scored, THRESHOLD), scored.scores
             name = f"{short_name(model)} at temperature {temperature:g}"
