@@ -49,6 +49,10 @@ def _script(words):
             assert (ROOT / word).is_dir()
 
 
+def _example(words):
+    assert (ROOT / words[1]).is_file()
+
+
 def _build(words):
     given = dict(pairwise(words))
     recipe = (ROOT / given["-f"]).read_text()
@@ -75,6 +79,7 @@ NOT_RUN = {
     r"\w+=\S+ docker compose ": ("It needs an engine and a GPU", _compose),
     r"harness study paper --ray (?!local)": ("It needs a cluster and large models", _harness),
     r"python -m benchmarks\.": ("It takes minutes, and real models", _script),
+    r"python examples/": ("It trains a real model, and needs TRL", _example),
     r"python -m training\.": ("It takes minutes, and replaces shipped weights", _script),
 }
 """How each starts, why it isn't run, and its check."""

@@ -39,7 +39,7 @@ SERVERS = {
 
 def save_clone(names):
     """Makes the working folder a clone whose packs are tiny, each with one entry."""
-    for folder in ("leaderboard", "suites"):
+    for folder in ("examples", "leaderboard", "suites"):
         shutil.copytree(ROOT / folder, folder)
     for name in names:
         folder = tiny.save_pack(Path("domains", name).resolve())
@@ -89,6 +89,7 @@ OWN_FILES = {
     "./checkpoint-500": _checkpoint,
     "./checkpoint-4000": _checkpoint,
     "./my-lora": _adapter,
+    "narrow-lora": lambda path, page: _adapter(path / "checkpoint-20", page),
     "runs/climate/my-run": _run,
     "runs": lambda path, page: _run(path / "my-run", page),
     "answers.csv": _answers,
