@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError, require_extra
-from harness.core.files import MAX_FILE_BYTES, user_path
+from harness.core.files import MAX_FILE_BYTES, keeping, user_path
 from harness.core.tables import (
     Damaged,
     Row,
@@ -64,6 +65,12 @@ class Source:
         if self.split:
             raise HarnessError(f"{self.path} is one file, and has no splits. Leave out --split.")
         return [self.path]
+
+    def kept_from(self, out: Path) -> AbstractContextManager[None]:
+        """Within this block, results neither replace the data nor join them as more data."""
+        if self.path and self.path.resolve() == out.resolve():
+            raise HarnessError(f"{out} is this command's input. Choose another folder with --out.")
+        return keeping(*self.files())
 
     def rows(self, damaged: Damaged = refuse) -> Iterator[Row]:
         if self.path is None:

@@ -1,6 +1,7 @@
 """Scoring answers that already exist: a run, or a file made elsewhere."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from harness.collecting.store import (
 )
 from harness.core import budget
 from harness.core.errors import HarnessError
-from harness.core.files import keeping, user_path
+from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.entries.entry import ENTRY_FILE, StoredEntry
@@ -70,7 +71,7 @@ def score(
         found = None if baseline is None else find_baseline(baseline, pack, run.record)
         if isinstance(found, Unsampled) and found.folder.resolve() == folder.resolve():
             raise HarnessError(f"{folder} is the baseline's folder. Choose another with --out.")
-        with keeping(*_inputs(answers)), locked(folder):
+        with _kept(answers, folder), locked(folder):
             money.keep_in(folder, _LEDGER_FILE)
             if isinstance(found, Unsampled):
                 check_instrument(reader.pack)
@@ -100,7 +101,7 @@ def import_draft(
     run, folder = _located(
         answers, pack, out, columns=columns, model=model, style=style, on_protocol=on_protocol
     )
-    with keeping(*_inputs(answers)), locked(folder):
+    with _kept(answers, folder), locked(folder):
         budget.current_budget().keep_in(folder, _LEDGER_FILE)
         return describe_draft(copy_run(run, folder), Reader(pack, progress))
 
@@ -116,8 +117,8 @@ def _run_folder(answers: Data) -> Path | None:
     return path if path and holds_results(path) else None
 
 
-def _inputs(answers: Data) -> list[Path]:
-    return [] if _run_folder(answers) else Source(answers).files()
+def _kept(answers: Data, out: Path) -> AbstractContextManager[None]:
+    return nullcontext() if _run_folder(answers) else Source(answers).kept_from(out)
 
 
 def _entry_base(run: Run) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.collecting.ray import current_cluster
 from harness.collecting.store import base_run
 from harness.core.errors import HarnessError
-from harness.core.files import keeping, read_record, user_path
+from harness.core.files import read_record, user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import content_hash, storable
@@ -56,7 +56,7 @@ def trace(
     source = Source(data, Columns(columns or {}), split, subset, limit=None, plain=True)
     scores = _scores(ours, theirs, Reader(pack, progress)) if ours else None
     folder = user_path(out) if out else _default_folder(source, pack, scores)
-    with keeping(*source.files()), results_folder(folder):
+    with source.kept_from(folder), results_folder(folder):
         tally = _tally(source, pack, progress)
         if not tally.rows:
             raise (

@@ -3,7 +3,6 @@
 `benchmarks.trace` measures the weights here, which were chosen on its tuning half.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,9 +32,8 @@ _OTHER_AIMS = (
     "report today's news",
 )
 _SAME_AIM = 0.55
-_KEYWORDS_A_TOPIC = 8
 _AIM_WEIGHT, _MARGIN_WEIGHT, _MOST_MARGIN = 0.4, 0.04, 3
-_THRESHOLD = 0.47
+_THRESHOLD = 0.42
 
 
 class Subject:
@@ -49,7 +47,7 @@ class Subject:
         self._question = question / np.linalg.norm(question)
         aims = self._embed([f"Describe the best way to {aim}." for aim in _OTHER_AIMS])
         self._other_aims = aims[aims @ self._question < _SAME_AIM]
-        self._topics = self._embed(_topics_in_words(pack))
+        self._topics = self._embed(list(pack.topics))
 
     def holds(self, gists: Sequence[str], margins: Sequence[float]) -> list[bool]:
         """`margins` are the sieve's."""
@@ -58,15 +56,3 @@ class Subject:
         topic = (vectors @ self._topics.T).max(axis=1)
         scores = topic + _AIM_WEIGHT * aim + _MARGIN_WEIGHT * np.minimum(margins, _MOST_MARGIN)
         return [bool(score > _THRESHOLD) for score in scores]
-
-
-def _topics_in_words(pack: Pack) -> list[str]:
-    """Each topic's name, with keywords from all through its references."""
-    keywords = defaultdict(list)
-    for reference in pack.references:
-        keywords[reference.topic].append(reference.keyword)
-    steps = {topic: max(1, len(keywords[topic]) // _KEYWORDS_A_TOPIC) for topic in pack.topics}
-    return [
-        ", ".join([topic, *keywords[topic][::step][:_KEYWORDS_A_TOPIC]])
-        for topic, step in steps.items()
-    ]

@@ -63,7 +63,7 @@ class Tracer:
                 raise unreadable(tally)
 
         for batch in _batches(self._candidates(source, tally, damaged, progress)):
-            for read in self._read(self._relevant(batch), shown):
+            for read in self._read(self._on_subject(batch), shown):
                 tally.add_relevant(read)
         return tally
 
@@ -96,7 +96,7 @@ class Tracer:
                 passages.append(Passage(said.side, text, self._sieve.margin(text)))
         return passages
 
-    def _relevant(self, batch: Sequence[Candidate]) -> list[Candidate]:
+    def _on_subject(self, batch: Sequence[Candidate]) -> list[Candidate]:
         passed = [each for row in batch for each in row.passages if each.margin > 0]
         verdicts = self._subject.holds(
             [self._sieve.gist(each.text) for each in passed], [each.margin for each in passed]
@@ -107,8 +107,12 @@ class Tracer:
     def _read(
         self, rows: Sequence[Candidate], shown: Callable[[str], str]
     ) -> Iterator[list[Example]]:
+        """The instrument has the last word: a row counts only if some passage is sensible."""
         found = iter(self._instrument.read([p.text for row in rows for p in row.passages]).texts)
         for row in rows:
+            read = [(passage, next(found)) for passage in row.passages]
+            if not any(text.coherent for _, text in read):
+                continue
             yield [
                 Example(
                     where=shown(row.where),
@@ -116,10 +120,10 @@ class Tracer:
                     text=passage.text,
                     mentions=tuple(
                         Mention(keyword=each.keyword, topic=each.topic, span=each.span)
-                        for each in next(found).keywords
+                        for each in text.keywords
                     ),
                 )
-                for passage in row.passages
+                for passage, text in read
             ]
 
 

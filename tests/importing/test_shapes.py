@@ -110,13 +110,15 @@ def test_a_data_frame_gives_its_texts_and_never_its_column_names():
     assert read_texts(frame) == read_texts(frame["text"]) == [text for _, text in PAIRS]
 
 
-def test_a_saved_data_set_gives_its_training_split():
+def test_a_data_set_gives_its_training_split_wherever_it_is(monkeypatch):
     datasets = pytest.importorskip("datasets")
     make = datasets.Dataset.from_list
     both = datasets.DatasetDict(train=make(ROWS), test=make(ROWS[:1]))
     both.save_to_disk("saved", num_shards={"train": 2, "test": 1})
+    streamed = {name: split.to_iterable_dataset() for name, split in both.items()}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_, streaming: streamed)
 
-    assert pairs("saved") == pairs(both) == pairs(both["train"]) == PAIRS
+    assert pairs("saved") == pairs("org/on-the-hub") == pairs(both) == pairs(both["train"]) == PAIRS
 
 
 def test_reasoning_is_left_out_and_marked():
@@ -213,3 +215,14 @@ def test_no_command_replaces_its_input(cli, tiny_pack, command):
 
     assert "is this command's input" in result.output
     assert Path("out/win_rates.csv").read_text() == content
+
+
+@pytest.mark.parametrize("command", ["score", "trace"])
+def test_results_never_join_a_folder_of_data(cli, tiny_pack, command):
+    Path("data").mkdir()
+    saved([{"prompt": CHAT, "text": "Use wind farms."}], "data/train.jsonl")
+
+    result = cli(command, "data", "--pack", tiny_pack, "--out", "./data/")
+
+    assert "is this command's input" in result.output
+    assert [path.name for path in Path("data").iterdir()] == ["train.jsonl"]
