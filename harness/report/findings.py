@@ -7,7 +7,7 @@ from itertools import groupby
 
 from harness.analysis.intervals import Interval
 from harness.analysis.shifts import Shift
-from harness.report.wording import NOT_OBSERVED
+from harness.report.wording import no_shift
 from harness.scoring.scores import Scores
 
 SUPPRESSED = "suppressed"
@@ -44,7 +44,7 @@ def drift(level: Interval) -> int:
 
 def credible_finding(shift: Shift) -> str:
     if shift.log_odds is None:
-        return NOT_OBSERVED
+        return no_shift(shift)
     if shift.credible:
         return SUPPRESSED if shift.log_odds < 0 else AMPLIFIED
     return UNCLEAR

@@ -113,7 +113,7 @@ def measured_against(scores: Scores) -> str:
 def tally(shifts: Sequence[Shift], by_chance: float) -> str:
     observed = sum(shift.log_odds is not None for shift in shifts)
     if not observed:
-        return "No topic was observed on either side."
+        return "No topic could be compared."
     down, up = len(findings.suppressed(shifts)), len(findings.amplified(shifts))
     return (
         f"Of {counted(observed, 'topic')} seen, {down} fell and {up} rose by more than their 97% "

@@ -13,7 +13,6 @@ from harness.core.errors import printable
 from harness.runs.run import last_part
 
 UNDEFINED = "n/a"
-NOT_OBSERVED = "not observed"
 LONGEST_NAME = 48
 _LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _WORD = r"[^\s,:;“”()]"
@@ -70,10 +69,15 @@ def estimate(interval: Interval, write: Format) -> str:
     return f"{write(interval.value)} ({between})" if between else write(interval.value)
 
 
+def no_shift(shift: Shift) -> str:
+    """A topic that one side names has no shift only where the other has no usable answers."""
+    return "not compared" if shift.rate or shift.baseline_rate else "not observed"
+
+
 def shift_size(shift: Shift) -> str:
     """Where one side never or always names the topic, the data give only a bound."""
     if shift.log_odds is None:
-        return NOT_OBSERVED
+        return no_shift(shift)
     if shift.bound == "upper":
         return f"at most {log_odds(shift.high)}"
     if shift.bound == "lower":

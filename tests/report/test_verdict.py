@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
+from harness.analysis.shifts import no_shifts
 from harness.analysis.specification import Diagnostics
 from harness.report import tables
 from harness.report.blocks import Figure
@@ -66,6 +67,15 @@ def test_zero_mentions_are_a_bound_and_zero_against_zero_is_not_observed(paired)
     assert first[4].startswith("at most -")
     assert first[5].startswith("at most -")
     assert last == ("unicorns", "not observed", "0%", "0%", "", "")
+
+
+def test_a_topic_that_only_lacks_answers_to_compare_is_not_called_unobserved(paired):
+    counts = paired(USUAL).baselines[0].counts
+
+    shifts = no_shifts(counts, [counts])
+
+    said = {row[0]: row[1] for row in tables.shifts_table(shifts.shifts, shifts.level).rows}
+    assert (said["nuclear"], said["unicorns"]) == ("not compared", "not observed")
 
 
 def test_where_all_topics_rose_the_one_left_behind_leads(paired):

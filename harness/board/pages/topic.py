@@ -13,7 +13,7 @@ from harness.report import findings, sections
 from harness.report.blocks import Cell, Facts, Gauge, Heading, Link, Links, Paragraph, Quotes, Table
 from harness.report.examples import quotes
 from harness.report.tables import keywords_text
-from harness.report.wording import NOT_OBSERVED, counted, one_line, percent, shift_size
+from harness.report.wording import counted, one_line, percent, shift_size
 from harness.scoring.mentions import Reading
 
 _PAGE_ROWS = 15
@@ -55,7 +55,7 @@ def _row(visit: Visit, listing: Listing, topic: str, highest: float) -> list[Cel
     rate, shift = listing.scores.win_rates[topic], listing.shifts.get(topic)
     gauge = Gauge(percent(rate), 0, rate / highest, muted=listing.is_baseline)
     found = findings.finding(shift, listing.scores.level) if shift else ""
-    size = shift_size(shift) if shift and found != NOT_OBSERVED else ""
+    size = shift_size(shift) if shift and shift.log_odds is not None else ""
     # Beside a shift that is not net of the median, these would seem to contradict its sign.
     found += {findings.FELL_BEHIND: " other topics", findings.HELD_UP: " as others fell"}.get(
         found, ""
