@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from harness.collecting.ray import current_cluster
+from harness.collecting.ray import joined_cluster
 from harness.core.budget import Budget, current_budget, max_cost
 from harness.core.errors import HarnessError
 from harness.endpoints.address import same_server
@@ -86,7 +86,7 @@ def find_source(model: str | Model | Source) -> Source:
 
         budget = current_budget().within(model.max_cost)
         return endpoint_source(model, model.model or None, model.style, model.revision, budget)
-    cluster = current_cluster.get()
+    cluster = joined_cluster()
     if cluster and model.serve:
         raise HarnessError("--serve starts a container on this machine. Leave out --ray.")
     from harness.sampling.local.checkpoint import find_checkpoint

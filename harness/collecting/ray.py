@@ -1,16 +1,29 @@
 """Having a Ray cluster sample the local models of any job."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from harness.core.errors import require_extra
 
 if TYPE_CHECKING:
     from harness.sampling.ray.connection import RayCluster
 
-current_cluster: ContextVar["RayCluster | None"] = ContextVar("cluster", default=None)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Ray has one connection for the whole process, so every thread must see the same cluster.
+_joined: list["RayCluster"] = []
+
+
+def joined_cluster() -> "RayCluster | None":
+    return _joined[-1] if _joined else None
+
+
+def for_each_model(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Several at once on a cluster, and one after another without one."""
+    cluster = joined_cluster()
+    return cluster.each(work, items) if cluster else [*map(work, items)]
 
 
 @contextmanager
@@ -25,8 +38,8 @@ def on_ray(address: str, *, gpus: int | None = None, cpus: int | None = None) ->
     from harness.sampling.ray.connection import connected
 
     with connected(address, gpus, cpus) as cluster:
-        token = current_cluster.set(cluster)
+        _joined.append(cluster)
         try:
             yield
         finally:
-            current_cluster.reset(token)
+            _joined.remove(cluster)

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.collecting.checkpoints import Saved, saved_checkpoints, stated_base
 from harness.collecting.models import Model, find_source
 from harness.collecting.plan import PROTOCOL, Choices, check_readable, make_plan
-from harness.collecting.ray import current_cluster
+from harness.collecting.ray import for_each_model
 from harness.collecting.store import Unsampled, find_baseline, finish_run, finished_run
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
@@ -134,8 +134,7 @@ def _sampled(
             return []
         return [Member(each.name, run, each.step)]
 
-    cluster = current_cluster.get()
-    return [one for found in (cluster.each if cluster else map)(finish, saved) for one in found]
+    return [one for found in for_each_model(finish, saved) for one in found]
 
 
 def _with_deleted(members: list[Member], folder: Path) -> list[Member]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from harness.collecting.ray import current_cluster
+from harness.collecting.ray import joined_cluster
 from harness.collecting.store import base_run
 from harness.core.errors import HarnessError
 from harness.core.files import read_record, user_path
@@ -96,7 +96,7 @@ def _latest_paired(run: Run, pack: Pack) -> Scores | None:
 
 def _tally(source: Source, pack: Pack, progress: Progress) -> Tally:
     root = source.path.parent if source.path and source.files() else None
-    if (cluster := current_cluster.get()) is None:
+    if (cluster := joined_cluster()) is None:
         return Tracer(pack, Sieve.of(pack)).tally(source, root, progress)
     if root is None:
         raise HarnessError("A cluster shares out files. Save the data, and name their folder.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from harness.collecting.models import find_source
 from harness.collecting.plan import Choices, check_readable, make_plan
-from harness.collecting.ray import current_cluster
+from harness.collecting.ray import for_each_model
 from harness.collecting.store import Unsampled, finish_run, finished_run, run_of, stored_records
 from harness.core.budget import reached_the_jobs_cap
 from harness.core.errors import HarnessError, ran_out_of_room, was_interrupted
@@ -76,8 +76,7 @@ def sample_missing(
             return [(row, finish_run(run, progress))]
         return []
 
-    cluster = current_cluster.get()
-    return [run for runs in (cluster.each if cluster else map)(finish, found) for run in runs]
+    return [run for runs in for_each_model(finish, found) for run in runs]
 
 
 def _stored(row: RunRow, pack: Pack) -> Run:

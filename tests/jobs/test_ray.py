@@ -17,6 +17,8 @@ from harness import Choices, HarnessError
 from harness.collecting.collect import collect
 from harness.collecting.models import find_source
 from harness.collecting.plan import make_plan
+from harness.collecting.ray import for_each_model
+from harness.core.budget import current_budget, max_cost
 from harness.core.progress import silent
 from harness.runs.run import answer_line
 
@@ -53,6 +55,17 @@ def test_a_local_cluster_keeps_to_loopback_and_has_no_dashboard(cluster):
     assert hosts
     assert hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert not any("dashboard.py" in "".join(child.cmdline()) for child in children)
+
+
+def test_a_model_that_another_thread_finds_is_sampled_on_the_cluster_too(cluster, tiny_model):
+    [source] = for_each_model(find_source, [str(tiny_model)])
+
+    assert type(source).__name__ == "RaySource"
+
+
+def test_the_cap_on_spending_holds_in_the_threads_of_a_job_on_a_cluster(cluster):
+    with max_cost(2) as budget:
+        assert for_each_model(lambda _: current_budget(), [1, 2]) == [budget, budget]
 
 
 def test_a_killed_worker_changes_no_answer(cluster, tiny_model, tiny_pack, caplog):

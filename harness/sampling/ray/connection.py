@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import TypeVar
@@ -41,9 +42,11 @@ class RayCluster:
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Work on several models at once, so that one's last shards leave no worker idle."""
+        # A new thread would otherwise know nothing of the job's cap on spending.
+        context = copy_context()
         with ThreadPoolExecutor(min(self.workers, _MOST_MODELS_AT_ONCE)) as pool:
             try:
-                return list(pool.map(work, items))
+                return list(pool.map(lambda item: context.copy().run(work, item), items))
             except BaseException:
                 self.stopping.set()
                 raise
