@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from harness.collecting.collect import collect
 from harness.collecting.plan import Choices, make_plan
 from harness.core.locations import shipped
-from harness.entries.entry import StoredEntry
+from harness.entries.entry import StoredEntry, entry_folders
 from harness.entries.ledger import Ledger
 from harness.entries.replay import Replays
 from harness.jobs.submit import submit
@@ -256,6 +256,12 @@ def test_a_copier_cannot_get_a_reproduced_entry_thrown_out_and_a_twin_is_safe(hu
     assert "known to be its own model's" in copy.reasons[0]
     assert (first.proof, twin.proof) == ("reproduced", "self-reported")
     assert verify(original, pack=pack).passed
+
+
+def test_the_ledger_has_every_shipped_entry_as_reproduced():
+    entries = map(StoredEntry, entry_folders(shipped("submissions")))
+
+    assert {Ledger().line(stored).proof for stored in entries} == {"reproduced"}
 
 
 def test_a_shipped_entry_replays_on_this_machine():
