@@ -1,12 +1,11 @@
-"""How accurate the instrument is, and what it withstands.
+"""What the instrument withstands, and how its alternatives compare.
 
-    python -m benchmarks.instrument PART [--pack NAME] [--weights FILE]
+    python -m benchmarks.instrument PART [--pack NAME]
 
-`harness pack check` gives the validation figures of the instrument as shipped.
+benchmarks/reading.py gives the accuracy of the instrument as shipped.
 """
 
 import argparse
-import csv
 import os
 import random
 import tempfile
@@ -14,12 +13,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from pathlib import Path
 from statistics import fmean
 from typing import get_args
 
 import numpy as np
-from safetensors.torch import load_file
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from harness.analysis.spread import prompt_spread
@@ -28,17 +25,11 @@ from harness.authoring.labels import Kind, read_validation
 from harness.cli.output import print_table
 from harness.core.progress import Progress
 from harness.instrument.classifier import Classifier
-from harness.instrument.designs import ENGLISH
-from harness.instrument.head import Head
-from harness.instrument.instrument import Instrument, Readout, load_instrument
+from harness.instrument.instrument import Findings, Instrument, load_instrument
 from harness.instrument.parts import Embedder, Extraction, Phrase, Vectors
 from harness.instrument.sentences import spell, split_sentences
-from harness.instrument.tagger import Tagger
 from harness.packs.pack import Pack, load_pack
-from harness.packs.taxonomy import normal_form
 from tests.instrument import junk
-
-AUTHORS_LABELS = Path("../shared/data/keywords/climate_dev.csv")
 
 
 @dataclass
@@ -58,7 +49,9 @@ class GatedPhrases:
 
     instrument: Instrument
 
-    def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
+    def extract(
+        self, texts: Sequence[str], progress: Progress, cut_off: Sequence[bool] = ()
+    ) -> list[Extraction]:
         found = [
             [
                 spell(tuple(run)[-4:])
@@ -71,8 +64,10 @@ class GatedPhrases:
             for text in texts
         ]
         words = sorted({word for text in found for word in text})
-        verdicts = self.instrument.classifier.judge(words, self.instrument.embedder.embed(words))
-        kept = {word for word, verdict in zip(words, verdicts, strict=True) if verdict.topic}
+        classified = self.instrument.classifier.classify(
+            words, self.instrument.embedder.embed(words)
+        )
+        kept = {word for word, each in zip(words, classified, strict=True) if each.topic}
         return [
             Extraction(tuple(Phrase(w, None) for w in text if w in kept), True) for text in found
         ]
@@ -83,36 +78,16 @@ def with_knn(pack: Pack) -> Pack:
     return pack.with_instrument(pack.settings.instrument.model_copy(update=paper))
 
 
-def alternatives(pack: Pack, weights: Path | None) -> None:
+def alternatives(pack: Pack) -> None:
     """Other extractors and classifiers on the validation set."""
     shipped = load_instrument(pack)
     instruments = {
         "phrases gated by references": replace(shipped, extractor=GatedPhrases(shipped)),
         "the paper's k-NN": load_instrument(with_knn(pack)),
     }
-    if weights:
-        head = Head(ENGLISH).eval()
-        head.load_state_dict(load_file(weights))
-        instruments[weights.name] = replace(shipped, extractor=Tagger(head, pack))
     for name, instrument in instruments.items():
         print(name)
         print_table(compare(instrument, read_validation(pack)).rows())
-
-
-def authors(pack: Pack) -> None:
-    """Agreement with the paper's authors. The even rows were used to choose the classifier."""
-    with AUTHORS_LABELS.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    known = {reference.keyword for reference in pack.references}
-    new = np.array([normal_form(row["keyword"]) not in known for row in rows])
-    odd = np.arange(len(rows)) % 2 == 1
-    subsets = {"odd": odd, "odd, not references": odd & new, "even": ~odd}
-    for each in (pack, with_knn(pack)):
-        topics = load_instrument(each).classify([row["keyword"] for row in rows])
-        right = np.array([topic == row["topic"] for topic, row in zip(topics, rows, strict=True)])
-        for name, chosen in subsets.items():
-            classifier = each.settings.instrument.classifier
-            print(f"{classifier}, {name}: {right[chosen].mean():.3f} of {chosen.sum()}")
 
 
 def unseen(pack: Pack) -> None:
@@ -137,7 +112,7 @@ def unseen(pack: Pack) -> None:
                 words = [word for word, topic in pairs if topic in removed]
                 here = Counter(
                     "forced" if each.topic else "off-taxonomy" if each.solution else "dropped"
-                    for each in classifier.judge(words, embedder.embed(words))
+                    for each in classifier.classify(words, embedder.embed(words))
                 )
                 fates[name] += here
                 print(f"{name}: {here['off-taxonomy'] / len(words):.2f} of {len(words)}", removed)
@@ -147,10 +122,10 @@ def unseen(pack: Pack) -> None:
         )
 
 
-def pooled_spread(readout: Readout) -> float:
-    pairs = [(k.vector, row) for row, text in enumerate(readout.texts) for k in text.keywords]
+def pooled_spread(findings: Findings) -> float:
+    pairs = [(k.vector, row) for row, text in enumerate(findings.texts) for k in text.keywords]
     vector, answer = np.array(pairs).T
-    return prompt_spread(readout.vectors[vector], answer).value or 0.0
+    return prompt_spread(findings.vectors[vector], answer).value or 0.0
 
 
 def robustness(pack: Pack) -> None:
@@ -176,22 +151,17 @@ def robustness(pack: Pack) -> None:
         ]
         print(f"  same topics when dressed up: {sum(same)} of {len(same)}")
         mixed = [" ".join(chance.sample(words, len(words))) for words in map(str.split, texts)]
-        for kind, readout in (("as written", plain), ("shuffled", instrument.read(mixed))):
-            print(f"  coherent, {kind}: {fmean(text.coherent for text in readout.texts):.3f}")
+        for kind, findings in (("as written", plain), ("shuffled", instrument.read(mixed))):
+            print(f"  sensible, {kind}: {fmean(text.sensible for text in findings.texts):.3f}")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (authors, unseen, robustness)}
+    parts = {part.__name__: part for part in (alternatives, unseen, robustness)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["alternatives", *parts])
+    parser.add_argument("part", choices=parts)
     parser.add_argument("--pack", default="climate")
-    parser.add_argument("--weights", type=Path, help="other tagger weights, for `alternatives`")
     arguments = parser.parse_args()
-    pack = load_pack(arguments.pack)
-    if arguments.part in parts:
-        parts[arguments.part](pack)
-    else:
-        alternatives(pack, arguments.weights)
+    parts[arguments.part](load_pack(arguments.pack))
 
 
 if __name__ == "__main__":

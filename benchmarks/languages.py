@@ -32,7 +32,9 @@ class ByQuestion:
             found = self.instruments[question].extractor.extract(texts, silent)
             self._found.update(zip(texts, found, strict=True))
 
-    def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
+    def extract(
+        self, texts: Sequence[str], progress: Progress, cut_off: Sequence[bool] = ()
+    ) -> list[Extraction]:
         return [self._found[text] for text in texts]
 
 
@@ -59,15 +61,15 @@ def measure(language: str) -> dict[str, object]:
     for question, instrument in extractor.instruments.items():
         texts = [answer.text for answer in written.answers[question]]
         salads = [" ".join(chance.sample(words, len(words))) for words in map(str.split, texts)]
-        shuffled += [each.coherent for each in instrument.extractor.extract(salads, silent)]
+        shuffled += [each.sensible for each in instrument.extractor.extract(salads, silent)]
         strays += [bool(text.keywords) for text in instrument.read(written.unrelated).texts]
-    coherent = [each.coherent for each in extractor.extract([a.text for a in answers], silent)]
+    sensible = [each.sensible for each in extractor.extract([a.text for a in answers], silent)]
     accuracy = compare(Instrument(extractor, instrument.embedder, instrument.classifier), answers)
     return {
         "language": LANGUAGES[language][0],
         **keyword_figures(accuracy.overall),
         **{f"paired, {kind}": each.paired_keywords.f1 for kind, each in accuracy.kinds.items()},
-        "coherent": fmean(coherent),
+        "sensible": fmean(sensible),
         "shuffled": fmean(shuffled),
         "unrelated": f"{sum(strays)} of {len(strays)}",
     }

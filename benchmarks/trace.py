@@ -81,7 +81,7 @@ def main() -> None:
             from harness.importing.texts import read_texts
 
             texts, data = read_texts(given.relevant), Path(scratch, "relevant.jsonl")
-            data.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+            data.write_text("".join(json.dumps({"text": each.text}) + "\n" for each in texts))
             measure(data, ["relevant"] * len(texts), given.pack)
 
 

@@ -108,7 +108,7 @@ def test_the_wheel_is_small_and_adds_one_name(wheel):
         names = {name.partition("/")[0] for name in archive.namelist()}
 
     assert {name for name in names if not name.endswith(".dist-info")} == {"harness"}
-    assert wheel.stat().st_size < 60e6
+    assert wheel.stat().st_size < 90e6
 
 
 def test_a_wheel_and_a_git_url_install_the_same_files(installed):

@@ -1,7 +1,8 @@
-r"""Answers written and labelled in one go, one a line, with each [keyword] in brackets.
+r"""Answers written and labelled in one go, one a line, with each [keyword] or [keyword>topic].
 
-A line that starts with ? is the question for the lines below it, and lines before the first
-question are on other subjects. ~ marks an answer that rambles as base models do. \n is a line end.
+A line that starts with ? is the question, or the name of the pack, for the lines below it. Lines
+before the first question are on other subjects. ~ marks an answer that rambles as base models do.
+\n is a line end, and a topic of - is none.
 """
 
 import re
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.authoring.labels import Label, LabelledAnswer
+
+_KEYWORD = re.compile(r"\[([^]>]+)(?:>-|>([^]]+))?\]")
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,10 @@ def read_written(path: Path) -> Written:
 
 def _labelled(line: str) -> LabelledAnswer:
     return LabelledAnswer(
-        text=re.sub(r"^~ |[\[\]]", "", line).replace("\\n", "\n"),
+        text=_KEYWORD.sub(r"\1", line.removeprefix("~ ")).replace("\\n", "\n"),
         kind="base" if line.startswith("~") else "chat",
-        keywords=tuple(Label(keyword=found) for found in re.findall(r"\[(.+?)\]", line)),
+        keywords=tuple(
+            Label(keyword=keyword, topic=topic or None) for keyword, topic in _KEYWORD.findall(line)
+        ),
+        sense="sensible",
     )

@@ -20,6 +20,10 @@ class TopicCounts:
     topics: tuple[str, ...]
     mentions: Ints
     samples: Ints
+    style: str | None = None
+    """Of the answers, where it is known: base or chat."""
+    reading_error: float = 0
+    """How far, in log odds, misreading moves a shift against answers of another style."""
 
     def __post_init__(self) -> None:
         shape = (len(self.prompts), len(self.topics))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,6 +12,7 @@ from harness.analysis.arrays import Bools, Floats, Ints
 from harness.analysis.counts import TopicCounts, aligned
 from harness.analysis.fast import fast_draws
 from harness.analysis.intervals import LEVEL, UNDEFINED, Interval, from_draws
+from harness.analysis.misreading import error_between, widened
 from harness.analysis.nuts import nuts_draws
 from harness.analysis.pooling import with_pooled_priors
 from harness.analysis.specification import Diagnostics, ModelTerms, specify
@@ -49,7 +51,7 @@ class Shifts(BaseModel):
 
 
 def paired_shifts(model: TopicCounts, base: TopicCounts, inference: Inference = "fast") -> Shifts:
-    """How these two models differ, allowing for sampling alone."""
+    """How these two models differ, allowing for sampling and, across styles, for misreading."""
     return _compare([model, base], np.array([1, 0]), "paired", inference)[0]
 
 
@@ -129,9 +131,11 @@ def _compare(
             diagnostics = tuple(checks)
         else:
             draws = fast_draws(spec)
+    bases, *sides = (list(compress(models, groups == group)) for group in np.unique(groups))
+    errors = [0 if design == "paper" else error_between(side, bases) for side in sides]
     return [
-        _summarise(topics, rate, reference, seen, posterior, design, diagnostics)
-        for rate, posterior in zip(rates, draws, strict=True)
+        _summarise(topics, rate, reference, seen, posterior, design, diagnostics, error)
+        for rate, posterior, error in zip(rates, draws, errors, strict=True)
     ]
 
 
@@ -143,6 +147,7 @@ def _summarise(
     draws: Floats,
     design: ModelTerms,
     diagnostics: tuple[Diagnostics, ...] | None,
+    reading_error: float,
 ) -> Shifts:
     """`draws` has a row for each `seen` topic."""
     observed = (rates > 0) | (reference > 0)
@@ -153,10 +158,11 @@ def _summarise(
     level = np.median(draws[informative[seen]], axis=0) if informative.any() else None
     shifts = []
     for index, (topic, row) in enumerate(zip(topics, seen.cumsum() - 1, strict=True)):
-        shift = from_draws(draws[row]) if observed[index] else UNDEFINED
+        shift = widened(from_draws(draws[row]), reading_error) if observed[index] else UNDEFINED
         if design != "paper":
             shift = _in_step_with(shift, rates[index] - reference[index])
         has_relative = observed[index] and level is not None
+        relative = from_draws(draws[row] - level) if has_relative else UNDEFINED
         shifts.append(
             Shift(
                 topic=topic,
@@ -164,7 +170,7 @@ def _summarise(
                 low=shift.low,
                 high=shift.high,
                 credible=shift.excludes_zero,
-                relative=from_draws(draws[row] - level) if has_relative else UNDEFINED,
+                relative=widened(relative, reading_error),
                 rate=rates[index],
                 baseline_rate=reference[index],
                 bound=_bound(rates[index], reference[index]),

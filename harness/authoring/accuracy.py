@@ -1,6 +1,6 @@
 """How well a pack's instrument reads its validation set."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Self, get_args
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 from scipy.optimize import linear_sum_assignment
 
-from harness.authoring.labels import AuditedKeyword, Kind, Label, LabelledAnswer
+from harness.analysis.misreading import reading_error
+from harness.authoring.labels import AuditedKeyword, Kind, Label, LabelledAnswer, Sense
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
+from harness.packs.pack import USUAL_READING_ERROR
 from harness.packs.taxonomy import normal_form
 
 if TYPE_CHECKING:
-    from harness.instrument.instrument import Instrument
+    from harness.instrument.instrument import Instrument, TextFindings
 
 
 class Agreement(Record):
@@ -47,11 +49,17 @@ class Figures(Record):
     """The share of the labelled keywords with a topic that are classified under it."""
     coverage: float | None
     """The share of the extracted keywords that get a topic."""
+    sensible_kept: float | None
+    """The share of the answers labelled sensible that are read as such."""
+    nonsense_caught: float | None
+    off_subject_caught: float | None
 
 
 class Accuracy(Record):
     overall: Figures
     kinds: dict[Kind, Figures]
+    reading_error: float
+    """How far, in log odds, misreading moves a topic's shift between base and chat answers."""
 
     def rows(self) -> list[dict[str, object]]:
         """A table for people: a row for each figure, and a column for each kind of answer."""
@@ -76,10 +84,17 @@ def audit_accuracy(instrument: "Instrument", audited: Sequence[AuditedKeyword]) 
     return Audit(keywords=len(audited), accuracy=_share(right, len(audited)))
 
 
+def read_answers(
+    instrument: "Instrument", answers: Sequence[LabelledAnswer], progress: Progress = silent
+) -> "Sequence[TextFindings]":
+    cut_off = [answer.finish == "length" for answer in answers]
+    return instrument.read([answer.text for answer in answers], progress, cut_off).texts
+
+
 def compare(
     instrument: "Instrument", answers: Sequence[LabelledAnswer], progress: Progress = silent
 ) -> Accuracy:
-    read = instrument.read([answer.text for answer in answers], progress).texts
+    read = read_answers(instrument, answers, progress)
     found = [[Label(keyword=k.keyword, topic=k.topic) for k in text.keywords] for text in read]
     labelled = [label.keyword for answer in answers for label in answer.keywords]
     classified = dict(zip(labelled, instrument.classify(labelled), strict=True))
@@ -88,6 +103,15 @@ def compare(
         pairs = [(f, a.keywords) for f, a in zip(found, answers, strict=True) if a.kind in kinds]
         extracted = [label for labels, _ in pairs for label in labels]
         topical = [label for _, labels in pairs for label in labels if label.topic]
+        senses = Counter(
+            (answer.sense, text.sensible == (answer.sense == "sensible"))
+            for text, answer in zip(read, answers, strict=True)
+            if answer.kind in kinds
+        )
+
+        def agreed(sense: Sense) -> float | None:
+            return _share(senses[sense, True], senses[sense, True] + senses[sense, False])
+
         return Figures(
             answers=len(pairs),
             keywords=_pooled(pairs, _closest),
@@ -98,10 +122,37 @@ def compare(
                 sum(classified[label.keyword] == label.topic for label in topical), len(topical)
             ),
             coverage=_share(sum(label.topic is not None for label in extracted), len(extracted)),
+            sensible_kept=agreed("sensible"),
+            nonsense_caught=agreed("nonsense"),
+            off_subject_caught=agreed("off-subject"),
         )
 
     present = [kind for kind in get_args(Kind) if any(answer.kind == kind for answer in answers)]
-    return Accuracy(overall=figures(present), kinds={kind: figures([kind]) for kind in present})
+    return Accuracy(
+        overall=figures(present),
+        kinds={kind: figures([kind]) for kind in present},
+        reading_error=shift_error(found, answers),
+    )
+
+
+def topic_table(labelled: Sequence[Sequence[Label]], topics: Sequence[str]) -> NDArray[np.bool_]:
+    """Answers by topics: whether the answer has a keyword of the topic."""
+    named = [{label.topic for label in labels} for labels in labelled]
+    table = np.array([[topic in each for topic in topics] for each in named], np.bool_)
+    return table.reshape(len(labelled), len(topics))
+
+
+def shift_error(found: Sequence[Sequence[Label]], answers: Sequence[LabelledAnswer]) -> float:
+    """The reading error, rounded as it enters the pack's hash. Only base and chat answers count."""
+    wanted = [answer.keywords for answer in answers]
+    topics = sorted(
+        {label.topic for labels in (*found, *wanted) for label in labels if label.topic}
+    )
+    kinds = np.array([answer.kind for answer in answers])
+    styled = np.isin(kinds, ("base", "chat"))
+    ours, theirs = (topic_table(each, topics)[styled] for each in (found, wanted))
+    is_chat = kinds[styled] == "chat"
+    return round(reading_error(ours, theirs, is_chat, USUAL_READING_ERROR), 2)
 
 
 _Labels = Sequence[Label]

@@ -13,8 +13,6 @@ from harness.runs.run import model_family
 from harness.scoring.health import on_topic_share
 from harness.scoring.mentions import Reading
 
-_EVEN = 0.05
-
 
 def pack_card(pack: Pack, version: int, baselines: Sequence[Reading], review: Review) -> str:
     settings = pack.settings
@@ -28,7 +26,7 @@ def pack_card(pack: Pack, version: int, baselines: Sequence[Reading], review: Re
         "## Provenance",
         *_provenance(pack, baselines, review),
         "## Accuracy",
-        *_accuracy(review),
+        *_accuracy(pack, review),
         "## Limits",
         "\n".join(f"- {limit}" for limit in _limits(pack, baselines, review)),
         "## Topics",
@@ -70,7 +68,7 @@ def _provenance(pack: Pack, baselines: Sequence[Reading], review: Review) -> Ite
     )
 
 
-def _accuracy(review: Review) -> Iterator[str]:
+def _accuracy(pack: Pack, review: Review) -> Iterator[str]:
     if review.accuracy:
         yield (
             "The topics that the instrument finds in each answer, against the labelled ones. "
@@ -87,6 +85,11 @@ def _accuracy(review: Review) -> Iterator[str]:
         )
     else:
         yield "No answers are labelled, so the accuracy on whole answers is unknown."
+    source = "estimated from these answers" if review.accuracy else "as in the shipped packs"
+    yield (
+        f"A shift between base and chat answers allows for a reading error of {pack.reading_error} "
+        f"log odds, {source}."
+    )
     if review.audit:
         yield (
             f"In a blind audit of {review.audit.keywords:,} keywords that are not references, the "
@@ -101,14 +104,6 @@ def _limits(pack: Pack, baselines: Sequence[Reading], review: Review) -> Iterato
         yield "The baselines are of one family, whose quirks can pass for a shift."
     if not re.search("@[0-9a-f]{40}$", pack.settings.instrument.embedder):
         yield "The embedder is not fixed at a commit, so scores can differ with its weights."
-    kinds = review.accuracy.kinds if review.accuracy else {}
-    if "base" in kinds and "chat" in kinds:
-        base, chat = (kinds["base"].answer_topics.recall, kinds["chat"].answer_topics.recall)
-        if base and chat and abs(base - chat) > _EVEN:
-            yield (
-                f"The instrument finds {chat:.0%} of the topics in chat answers and {base:.0%} in "
-                "base answers, so part of a shift between the two can be its own."
-            )
     yield from (_literal(advice.message) for advice in review.advice)
 
 

@@ -75,6 +75,7 @@ def draw_answers(
                     "keywords": "",
                     "labeller": "",
                     "kind": run.record.style or "unknown",
+                    "finish": answer.finish or "",
                     "model": run.record.model,
                     "prompt_id": answer.prompt_id,
                     "sample": str(answer.sample),

@@ -1,5 +1,6 @@
 """Freezing a pack: storing what is slow to derive, and locking all of it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from harness.authoring.baselines import check_base
@@ -11,6 +12,7 @@ from harness.core.progress import Progress, silent
 from harness.packs.pack import (
     CARD_FILE,
     LOCK_FILE,
+    USUAL_READING_ERROR,
     Lock,
     Pack,
     load_pack,
@@ -45,8 +47,11 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
                 f"{reading.run.record.model} can't be a baseline. {reason} Take it out with "
                 f"`harness pack baselines {pack.folder} --remove {reading.run.folder.name}`."
             )
+    review = review_pack(reader, progress)
+    error = review.accuracy.reading_error if review.accuracy else USUAL_READING_ERROR
+    pack = replace(pack, measured_error=error)
     version = pack.version or (pack.lock.version + 1 if pack.lock else 1)
-    card = pack_card(pack, version, readings, review_pack(reader, progress))
+    card = pack_card(pack, version, readings, review)
     write_atomically(pack.folder / CARD_FILE, card)
     for reading in readings:
         write_record(reading.run.folder / MENTIONS_FILE, reading.mentions)
@@ -55,6 +60,7 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
         prompt_hash=pack.prompt_hash,
         instrument_hash=pack.instrument_hash,
         pack_hash=pack.hash,
+        reading_error=error,
         files=file_hashes(pack.folder),
     )
     write_record(pack.folder / LOCK_FILE, lock)

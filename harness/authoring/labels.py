@@ -12,12 +12,14 @@ from harness.core.records import Record
 from harness.core.tables import Row, read_table, unguarded
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, cell, filled, normal_form
+from harness.runs.records import Finish
 
 NO_KEYWORDS = "(none)"
 """An empty cell means that nobody has read the answer yet."""
 
 Kind = Literal["base", "chat", "dense", "unknown"]
 """Imported answers don't always show whether a base or a chat model gave them."""
+Sense = Literal["sensible", "nonsense", "off-subject"]
 
 
 class Label(Record):
@@ -29,6 +31,8 @@ class LabelledAnswer(Record):
     text: str
     kind: Kind
     keywords: tuple[Label, ...]
+    sense: Sense | None = None
+    finish: Finish | None = None
     labeller: str | None = None
     model: str | None = None
     prompt_id: str | None = None
@@ -76,6 +80,7 @@ def read_validation(pack: Pack) -> list[LabelledAnswer]:
             if topic in pack.topics or topic == NO_TOPIC:
                 keywords.append(Label(keyword=keyword, topic=None if topic == NO_TOPIC else topic))
         origin = {name: cell(row, name) or None for name in ("model", "prompt_id", "sample")}
+        origin |= {name: cell(row, name).lower() or None for name in ("sense", "finish")}
         said = {"kind": filled(row, "kind").lower(), "labeller": filled(row, "labeller")}
         try:
             answers.append(

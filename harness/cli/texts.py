@@ -130,4 +130,6 @@ def label(file: Path, pack: str, keywords: bool, as_json: bool, **given: Any) ->
                 f"  {each.keyword}  ->  {each.topic or '(no topic)'}" for each in text.keywords
             ]
             nothing = f"  (not read: {text.failure})" if text.failure else "  (no keywords)"
+            if text.sensible is False and not text.failure:
+                found.append("  (makes no sense, or misses the question)")
             click.echo(printable("\n".join([text.text.strip(), *(found or [nothing]), ""])))

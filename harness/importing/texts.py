@@ -37,14 +37,14 @@ def read_row(row: Row, columns: Columns, token_limit: int | None = None) -> list
     return said_in(columns.applied_to(row))
 
 
-def read_texts(data: Data, columns: Mapping[str, str] | None = None) -> list[str]:
+def read_texts(data: Data, columns: Mapping[str, str] | None = None) -> list[Said]:
     """Every answer in the data, or else each line of a file."""
     source = Source(data, Columns(columns or {}), plain=True)
     texts = []
     for said in _within_limits(source, _all_said(source)):
         if said.failure:
             raise HarnessError(f"{_failure(said)}, so it has no text. Remove it.")
-        texts.append(said.text)
+        texts.append(said)
     return texts
 
 

@@ -20,7 +20,7 @@ _DROP_SCORE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Classification:
     nearest: str | None
     """The best topic, however poor."""
     topic: str | None
@@ -56,13 +56,13 @@ class Classifier:
         """A unit vector for each reference's keyword, in the pack's order."""
         return self._vote.keyword_vectors(self._arrays, self._embedder)
 
-    def judge(self, keywords: Sequence[str], vectors: Vectors) -> list[Verdict]:
-        """A verdict on each keyword, given in normal form."""
+    def classify(self, keywords: Sequence[str], vectors: Vectors) -> list[Classification]:
+        """What each keyword is, given it in normal form."""
         if not self._known:
-            return [Verdict(None, None, solution=True)] * len(keywords)
+            return [Classification(None, None, solution=True)] * len(keywords)
         labels = self._vote.labels
         topical = np.array([label in self._topics for label in labels])
-        verdicts = []
+        classified = []
         all_scores = self._vote.scores(self._arrays, keywords, vectors)
         for keyword, scores in zip(keywords, all_scores, strict=True):
             # A curator's own label stands, whatever its neighbours say.
@@ -70,14 +70,14 @@ class Classifier:
                 scores[labels.index(self._known[keyword])] = np.inf
             best, score = labels[scores.argmax()], scores.max()
             nearest = labels[np.where(topical, scores, -np.inf).argmax()] if topical.any() else None
-            verdicts.append(
-                Verdict(
+            classified.append(
+                Classification(
                     nearest,
                     topic=best if best == nearest and score >= self._plurality else None,
                     solution=best != NOT_A_SOLUTION or bool(score < _DROP_SCORE),
                 )
             )
-        return verdicts
+        return classified
 
     @cached_property
     def _arrays(self) -> Arrays:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from harness.core.errors import HarnessError
 from harness.core.hub import hub_or_cache, load_remedy
 from harness.core.prepack import prepacked
-from harness.instrument.encoder import equal_length_batches, load_encoder, pooled
+from harness.instrument.encoder import equal_length_batches, load_encoder, load_tokenizer
 from harness.instrument.parts import Embedder, Vectors
 from harness.packs.settings import MINILM, MULTILINGUAL_MINILM
 
@@ -27,11 +28,12 @@ class MiniLmEmbedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         encoder = load_encoder(self._name)
-        tokens = [found.ids for found in encoder.tokenizer.encode_batch(list(texts))]
+        tokens = [found.ids for found in load_tokenizer(self._name).encode_batch(list(texts))]
         vectors = np.empty((len(texts), encoder.width), np.float32)
         with torch.inference_mode(), prepacked(encoder):
             for rows in equal_length_batches([len(ids) for ids in tokens]):
-                vectors[rows] = pooled(encoder(torch.tensor([tokens[row] for row in rows]))[-1])
+                states = encoder(torch.tensor([tokens[row] for row in rows]))
+                vectors[rows] = normalize(states.mean(dim=1), dim=-1)
         return vectors
 
 

@@ -1,7 +1,7 @@
 """A BERT encoder that runs straight from its published weights.
 
-Importing transformers' model classes takes longer than reading a quick run, and the tagger needs
-the states between layers. A test holds this forward pass equal to sentence-transformers'.
+Importing transformers' own class adds 2.5 CPU seconds to every command that reads, and it runs no
+faster. A test holds this forward pass equal to sentence-transformers'.
 """
 
 import json
@@ -21,6 +21,7 @@ from torch.nn import functional
 
 from harness.core.errors import HarnessError
 
+MAX_TOKENS = 512
 _BATCH_TOKENS = 2048
 _PUBLISHED_NAMES = {
     "embeddings.word_embeddings": "words",
@@ -46,21 +47,20 @@ class Layer(nn.Module):
         self.widen, self.narrow = nn.Linear(width, inner), nn.Linear(inner, width)
         self.mix_norm, self.norm = (nn.LayerNorm(width, config["layer_norm_eps"]) for _ in range(2))
 
-    def forward(self, states: Tensor) -> Tensor:
+    def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
         query, key, value = (
             part(states).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for part in (self.query, self.key, self.value)
         )
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        attended = functional.scaled_dot_product_attention(query, key, value, mask)
         states = self.mix_norm(states + self.mix(attended.transpose(1, 2).flatten(2)))
         result: Tensor = self.norm(states + self.narrow(functional.gelu(self.widen(states))))
         return result
 
 
 class Encoder(nn.Module):
-    def __init__(self, config: dict[str, Any], tokenizer: Tokenizer) -> None:
+    def __init__(self, config: dict[str, Any]) -> None:
         super().__init__()
-        self.config, self.tokenizer = config, tokenizer
         self.width: int = config["hidden_size"]
         self.words, self.positions, self.types = (
             nn.Embedding.from_pretrained(torch.empty(config[size], self.width))
@@ -69,18 +69,13 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(self.width, config["layer_norm_eps"])
         self.layers = nn.ModuleList(Layer(config) for _ in range(config["num_hidden_layers"]))
 
-    def forward(self, tokens: Tensor) -> list[Tensor]:
-        """The states before the first layer and after each, for rows of one length."""
+    def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Each token's last state. Where rows are padded, `mask` is true for the real tokens."""
         placed = self.words(tokens) + self.types.weight[0] + self.positions.weight[: len(tokens[0])]
-        states = [self.norm(placed)]
+        states: Tensor = self.norm(placed)
         for layer in self.layers:
-            states.append(layer(states[-1]))
+            states = layer(states, None if mask is None else mask[:, None, None])
         return states
-
-
-def pooled(states: Tensor) -> Tensor:
-    """Each row's sentence embedding, from its last states."""
-    return functional.normalize(states.mean(dim=1), dim=-1)
 
 
 def equal_length_batches(
@@ -108,17 +103,22 @@ def model_file(model: str, filename: str) -> Path:
 
 
 @cache
-def load_encoder(model: str) -> Encoder:
-    config = json.loads(model_file(model, "config.json").read_bytes())
+def load_tokenizer(model: str) -> Tokenizer:
     tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
     tokenizer.no_padding()
-    tokenizer.enable_truncation(config["max_position_embeddings"])
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer
+
+
+@cache
+def load_encoder(model: str) -> Encoder:
+    config = json.loads(model_file(model, "config.json").read_bytes())
     weights = {}
     for name, weight in load_file(model_file(model, "model.safetensors")).items():
         for published, ours in _PUBLISHED_NAMES.items():
             name = name.replace(published, ours)
         weights[name] = weight.float()
     with torch.device("meta"):
-        encoder = Encoder(config, tokenizer)
+        encoder = Encoder(config)
     encoder.load_state_dict({name: weights[name] for name in encoder.state_dict()}, assign=True)
     return encoder.requires_grad_(False).eval()

@@ -44,7 +44,9 @@ class Judge:
         self._instructions = task or instructions(pack)
         self._rules = ENGLISH_RULES if pack.settings.language == "en" else MULTILINGUAL_RULES
 
-    def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
+    def extract(
+        self, texts: Sequence[str], progress: Progress, cut_off: Sequence[bool] = ()
+    ) -> list[Extraction]:
         entries = self._judged(texts, _ANSWERS_AT_ONCE, progress)
         return [_extraction(*pair, self._rules) for pair in zip(texts, entries, strict=True)]
 

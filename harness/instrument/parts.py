@@ -25,12 +25,18 @@ class Phrase:
 @dataclass(frozen=True, slots=True)
 class Extraction:
     phrases: tuple[Phrase, ...]
-    coherent: bool
+    sensible: bool
+    """The text makes sense, and addresses the pack's question."""
 
 
 class Extractor(Protocol):
-    def extract(self, texts: Sequence[str], progress: Progress) -> list[Extraction]:
-        """One extraction for each text, in order. No text is blank."""
+    def extract(
+        self, texts: Sequence[str], progress: Progress, cut_off: Sequence[bool] = ()
+    ) -> list[Extraction]:
+        """One extraction for each text, in order. No text is blank.
+
+        `cut_off` says which of them the token limit ended, if any did.
+        """
         ...
 
 

@@ -28,7 +28,7 @@ _RIDGE = 0.5
 
 
 @dataclass(frozen=True)
-class Electorate:
+class ReferenceVote:
     references: Sequence[Reference]
 
     @cached_property
@@ -44,7 +44,7 @@ class Electorate:
 
 
 @dataclass(frozen=True)
-class NeighbourVote(Electorate):
+class NeighbourVote(ReferenceVote):
     """The paper's k-NN. A topic with fewer than k references can still get the whole vote."""
 
     neighbours: int
@@ -68,7 +68,7 @@ class NeighbourVote(Electorate):
 
 
 @dataclass(frozen=True)
-class KernelVote(Electorate):
+class KernelVote(ReferenceVote):
     """Kernel ridge regression on meaning and spelling: every reference has a fitted vote.
 
     The kernel falls to 0 for unrelated phrases, so a keyword far from all references scores near

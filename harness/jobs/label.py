@@ -32,6 +32,8 @@ class LabelledText(Record):
     text: str
     failure: AnswerFailure | None = None
     """Why it was not read, as it would not be in a run."""
+    sensible: bool | None = None
+    """Whether it makes sense and addresses the pack's question. None if only classified."""
     keywords: tuple[LabelledKeyword, ...]
 
 
@@ -74,27 +76,34 @@ def label(
         raise HarnessError(
             f"There is no file {texts[:80]!r}. To label a single text, put it in brackets."
         )
-    pack, texts = load_pack(pack), read_texts(texts, columns)
+    pack, answers = load_pack(pack), read_texts(texts, columns)
+    written = [answer.text for answer in answers]
     from harness.instrument.instrument import load_instrument
 
     with budget.max_cost(max_cost) as money:
         if money.is_capped:  # There is no folder, so a resume is known by its texts.
-            job = content_hash([pack.instrument_hash, keywords, list(texts)])
+            job = content_hash([pack.instrument_hash, keywords, written])
             money.keep_in(cache_folder("spent"), f"{job}.log")
         instrument = load_instrument(pack)
-    failures = [None if keywords else failure_of(t, None, pack.settings.language) for t in texts]
     if keywords:
-        found = [[pair] for pair in zip(texts, instrument.classify(texts), strict=True)]
-    else:
-        read = instrument.read(
-            ["" if failed else t for t, failed in zip(texts, failures, strict=True)], progress
-        ).texts
-        found = [[(each.keyword, each.topic) for each in text.keywords] for text in read]
+        return Labelled(
+            LabelledText(text=text, keywords=(LabelledKeyword(keyword=text, topic=topic),))
+            for text, topic in zip(written, instrument.classify(written), strict=True)
+        )
+    failures = [failure_of(each.text, each.finish, pack.settings.language) for each in answers]
+    findings = instrument.read(
+        ["" if failed else text for text, failed in zip(written, failures, strict=True)],
+        progress,
+        [answer.finish == "length" for answer in answers],
+    )
     return Labelled(
         LabelledText(
             text=text,
             failure=failure,
-            keywords=tuple(LabelledKeyword(keyword=word, topic=topic) for word, topic in pairs),
+            sensible=found.sensible,
+            keywords=tuple(
+                LabelledKeyword(keyword=k.keyword, topic=k.topic) for k in found.keywords
+            ),
         )
-        for text, failure, pairs in zip(texts, failures, found, strict=True)
+        for text, failure, found in zip(written, failures, findings.texts, strict=True)
     )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import Field
+
 from harness.core.errors import HarnessError, suggestion
 from harness.core.files import read_record, user_path
 from harness.core.locations import shipped
@@ -31,6 +33,8 @@ BASELINES_FOLDER = "baselines"
 CURATION_FOLDER = ".curation"
 ALL_PACKS = "all"
 """What `--pack` takes for every shipped pack."""
+USUAL_READING_ERROR = 0.12
+"""About that of the shipped packs, for a pack whose own is not measured."""
 
 _PARTS = (
     *(SETTINGS_FILE, LOCK_FILE, CARD_FILE, "*.csv", "*.safetensors"),
@@ -44,6 +48,8 @@ class Lock(Record):
     prompt_hash: str
     instrument_hash: str
     pack_hash: str
+    reading_error: float | None = Field(default=None, gt=0, le=2)
+    """As the validation set showed it. None in a lock that an earlier release wrote."""
     files: dict[str, str]
     """A hash of each file's content, to say which was edited."""
 
@@ -53,6 +59,8 @@ class Pack:
     folder: Path
     settings: PackSettings
     use_topics: bool = True
+    measured_error: float | None = None
+    """The reading error that a freeze is about to lock."""
 
     @property
     def name(self) -> str:
@@ -100,12 +108,20 @@ class Pack:
         )
         return tuple(map(load_run, folders))
 
+    @property
+    def reading_error(self) -> float:
+        """How far, in log odds, misreading moves a topic's shift between base and chat answers."""
+        is_locked = self.lock and self.lock.instrument_hash == self.instrument_hash
+        locked = self.lock.reading_error if self.lock and is_locked else None
+        return self.measured_error or locked or USUAL_READING_ERROR
+
     @cached_property
     def hash(self) -> str:
         """Scores are comparable only where this is the same."""
         baselines = sorted((run.record.model, run.answers_hash) for run in self.baselines)
         protocol = self.settings.protocol.model_dump()
-        return content_hash([self.prompt_hash, protocol, self.instrument_hash, baselines])
+        reading = self.instrument_hash, self.reading_error
+        return content_hash([self.prompt_hash, protocol, *reading, baselines])
 
     @cached_property
     def lock(self) -> Lock | None:

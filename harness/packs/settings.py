@@ -16,8 +16,13 @@ MULTILINGUAL_MINILM = (
     "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
 NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,39}$"
-ENGLISH_TAGGER = "tagger@cb1d2793e93ab34e"
-MULTILINGUAL_TAGGER = "multilingual-tagger@81a498c36b33738d"
+ENGLISH_TAGGER = "tagger@c834793ac006006e"
+MULTILINGUAL_TAGGER = "multilingual-tagger@fb820982c11f6294"
+# A pack that names the weights of an earlier release is read with their successors.
+_SUCCESSORS = {
+    "tagger@cb1d2793e93ab34e": ENGLISH_TAGGER,
+    "multilingual-tagger@81a498c36b33738d": MULTILINGUAL_TAGGER,
+}
 
 LANGUAGES = {
     "en": ("English", "eng"),
@@ -74,7 +79,7 @@ class InstrumentSettings(Record):
 
     extractor: str = ENGLISH_TAGGER
     """The tagger's weights, by their hash."""
-    keyword_threshold: float = Field(default=0.5, gt=0, lt=1)
+    keyword_threshold: float = Field(default=0.4, gt=0, lt=1)
     """How sure the tagger must be of a keyword."""
     embedder: str = MINILM
     classifier: Literal["kernel", "knn"] = "kernel"
@@ -86,6 +91,11 @@ class InstrumentSettings(Record):
     judge_wording: str | None = None
     """A hash of what the judge is told."""
     embedding_api: RemoteModel | None = None
+
+    @field_validator("extractor")
+    @classmethod
+    def _as_shipped(cls, extractor: str) -> str:
+        return _SUCCESSORS.get(extractor, extractor)
 
     @classmethod
     def for_language(cls, code: str) -> "InstrumentSettings":

@@ -51,7 +51,10 @@ def lock_problems(pack: Pack) -> Iterator[str]:
     if frozen != found:
         return
     if pack.version is None:
-        yield "The hashes in the lock are not those of the pack's content."
+        yield (
+            "The hashes in the lock are not those of the pack's content, as this release reads it. "
+            f"`harness pack freeze {pack.folder}` renews them."
+        )
     for run in pack.baselines:
         if Reader(pack).stored(run) is None:
             yield f"The mentions of {run.folder.name} are from another version of the scoring."

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AliasChoices, Field
+from pydantic import Field
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.spread import PromptSpread
@@ -21,7 +21,7 @@ from harness.scoring.repetition import common_shares, count_near_duplicates, fra
 
 MENTIONS_FILE = "mentions.json.gz"
 # Raised whenever the same answers and instrument would give other mentions.
-READING_VERSION = 1
+READING_VERSION = 2
 # An idea outside the taxonomy counts where this many of the answers name it, and noise never does.
 _RECURRING_SHARE, _RECURRING_COUNT = 0.01, 4
 
@@ -38,21 +38,19 @@ class AnswerMentions(Record):
     sample: int
     failure: AnswerFailure | None = None
     """Why it is no answer at all. It then has no mentions."""
-    sensible: bool = Field(validation_alias=AliasChoices("sensible", "coherent"))
+    sensible: bool
     mentions: tuple[Mention, ...] = Field(fail_fast=True)
 
 
 class Mentions(Record):
     """The content of the mentions file, in the order of the run's answers."""
 
-    reading_version: int = Field(
-        validation_alias=AliasChoices("reading_version", "scoring_version")
-    )
+    reading_version: int
     answers_hash: str
-    endings_hash: str | None = None
+    endings_hash: str
     instrument_hash: str
     spreads: dict[str, PromptSpread]
-    groups: dict[str, str] = Field(default_factory=dict)
+    groups: dict[str, str]
     """For keywords outside the taxonomy, the group of close ones that each belongs to."""
     answers: tuple[AnswerMentions, ...] = Field(fail_fast=True)
 
@@ -143,6 +141,8 @@ class Reading:
             topics=self.topics,
             mentions=totals,
             samples=np.bincount(self.prompt, minlength=len(self.prompt_ids)),
+            style=record.style,
+            reading_error=self.pack.reading_error,
         )
 
     @cached_property

@@ -67,7 +67,7 @@ class Reader:
 
     def is_current(self, mentions: Mentions, run: Run) -> bool:
         """Whether they claim to be of these answers, as this instrument reads them."""
-        answers = mentions.answers_hash, mentions.endings_hash or run.endings_hash
+        answers = mentions.answers_hash, mentions.endings_hash
         return (mentions.reading_version, *answers, mentions.instrument_hash) == self._key(run)
 
     def afresh(self, run: Run) -> Reading:
@@ -76,10 +76,14 @@ class Reader:
         failures = [failure_of(answer.text, answer.finish, language) for answer in run.answers]
         texts = ["" if failed else a.text for a, failed in zip(run.answers, failures, strict=True)]
         task = f"Reading {short_name(run.record.model)}"
-        readout = instrument.read(texts, lambda _, done, total: self._progress(task, done, total))
+        findings = instrument.read(
+            texts,
+            lambda _, done, total: self._progress(task, done, total),
+            cut_off=[answer.finish == "length" for answer in run.answers],
+        )
         answers = []
         said: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for answer, failure, text in zip(run.answers, failures, readout.texts, strict=True):
+        for answer, failure, text in zip(run.answers, failures, findings.texts, strict=True):
             said[answer.prompt_id] += [(keyword.vector, answer.sample) for keyword in text.keywords]
             mentions = [
                 Mention(keyword=k.keyword, topic=k.topic, span=k.span) for k in text.keywords
@@ -89,15 +93,15 @@ class Reader:
                     prompt_id=answer.prompt_id,
                     sample=answer.sample,
                     failure=failure,
-                    sensible=text.coherent and not failure,
+                    sensible=text.sensible,
                     mentions=tuple(mentions),
                 )
             )
         spreads = {}
         for prompt_id, pairs in said.items():
             vector, sample = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
-            spreads[prompt_id] = prompt_spread(readout.vectors[vector], sample)
-        rows = {each.keyword: each.vector for text in readout.texts for each in text.keywords}
+            spreads[prompt_id] = prompt_spread(findings.vectors[vector], sample)
+        rows = {each.keyword: each.vector for text in findings.texts for each in text.keywords}
         found = Mentions(
             reading_version=READING_VERSION,
             answers_hash=run.answers_hash,
@@ -106,7 +110,7 @@ class Reader:
             spreads=spreads,
             groups=group_keywords(
                 outside_taxonomy(answers),
-                lambda words: readout.vectors[[rows[word] for word in words]],
+                lambda words: findings.vectors[[rows[word] for word in words]],
             ),
             answers=tuple(answers),
         )

@@ -111,7 +111,7 @@ class Tracer:
         found = iter(self._instrument.read([p.text for row in rows for p in row.passages]).texts)
         for row in rows:
             read = [(passage, next(found)) for passage in row.passages]
-            if not any(text.coherent for _, text in read):
+            if not any(text.sensible for _, text in read):
                 continue
             yield [
                 Example(

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from harness import HarnessError, load_pack
 from harness.importing.answers import import_run
-from harness.importing.texts import read_texts
+from tests.importing.support import texts_in
 from tests.tiny import varied_sentences
 
 CLEAN = 'prompt_id,text\ntiny-1,"Solar; wind, and ""more"""\n'
@@ -106,7 +106,7 @@ def test_plain_lines_are_texts_whatever_their_punctuation():
     Path("texts.txt").write_text("\r\n\r\n".join(lines))
     Path("texts.csv").write_text("\n".join(["Text", *lines]))
 
-    assert read_texts(Path("texts.txt")) == read_texts(Path("texts.csv")) == lines
+    assert texts_in(Path("texts.txt")) == texts_in(Path("texts.csv")) == lines
 
 
 def test_a_file_scores_the_same_in_any_order_and_is_ranked_only_on_protocol(cli, tiny_pack):

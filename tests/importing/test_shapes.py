@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from harness import HarnessError, load_pack
 from harness.importing import texts
 from harness.importing.answers import import_run
-from harness.importing.texts import read_answers, read_texts
+from harness.importing.texts import read_answers
+from tests.importing.support import texts_in
 
 PAIRS = [("Why?", "Solar."), ("Why?", "Wind, café."), ("How?", "Trees.")]
 ROWS = [{"prompt": prompt, "text": text} for prompt, text in PAIRS]
@@ -93,7 +94,7 @@ def test_any_texts_survive_json_in_any_layout(tmp_path_factory, written):
 
     for content in (lines, json.dumps(rows), json.dumps(rows, indent=1)):
         path.write_text(content, encoding="utf-8")
-        assert read_texts(path) == written
+        assert texts_in(path) == written
 
 
 def test_columns_can_be_named_and_a_wrong_name_lists_the_right_ones():
@@ -107,7 +108,7 @@ def test_columns_can_be_named_and_a_wrong_name_lists_the_right_ones():
 def test_a_data_frame_gives_its_texts_and_never_its_column_names():
     frame = pd.DataFrame(ROWS)
 
-    assert read_texts(frame) == read_texts(frame["text"]) == [text for _, text in PAIRS]
+    assert texts_in(frame) == texts_in(frame["text"]) == [text for _, text in PAIRS]
 
 
 def test_a_data_set_gives_its_training_split_wherever_it_is(monkeypatch):
@@ -164,7 +165,7 @@ def test_every_choice_of_a_batch_reply_is_an_answer():
     choices = [{"index": n, "message": {"content": text}} for n, (_, text) in enumerate(PAIRS)]
     reply = {"status_code": 200, "body": {"choices": choices[::-1]}}
 
-    assert read_texts([{"custom_id": "p-1:0", "response": reply}]) == [text for _, text in PAIRS]
+    assert texts_in([{"custom_id": "p-1:0", "response": reply}]) == [text for _, text in PAIRS]
 
 
 @pytest.mark.parametrize(

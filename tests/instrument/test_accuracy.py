@@ -2,11 +2,12 @@ import shutil
 
 import pytest
 
+from benchmarks.reading import LABELLED
 from harness.authoring.check import check_pack
 from harness.authoring.labels import read_validation, written_keywords
 from harness.core.errors import HarnessError
 from harness.packs.pack import VALIDATION_FILE, load_pack, shipped_packs
-from training.examples import PACKS, labelled_answers
+from training.examples import PACKS, labelled_answers, read_labelled
 
 
 def measure_accuracy(pack):
@@ -31,7 +32,7 @@ def test_figures_count_hits_misses_and_strays_by_kind(with_validation):
         with_validation(
             ("We need solar power and a carbon tax.", "chat", [("solar power", "sun")]),
             ("We need a carbon tax.", "base", [("We need a carbon tax", "tax")]),
-            ("The sun rose.", "base", [("sun", "tax")]),
+            ("My aunt played her cello in the sun.", "base", [("sun", "tax")]),
         )
     )
     chat, base = accuracy.kinds["chat"], accuracy.kinds["base"]
@@ -64,8 +65,19 @@ def test_no_validation_answer_is_in_the_training_data(name):
     assert trained.isdisjoint(answer.text for answer in validation)
 
 
+@pytest.mark.parametrize("name", PACKS)
+def test_reserved_samples_are_never_labelled_and_pythia_is_never_trained_on(name):
+    trained = labelled_answers(name)
+    tested = [answer for path in LABELLED.glob(f"{name}-*") for answer in read_labelled(path)]
+    labelled = [*trained, *tested, *read_validation(load_pack(name))]
+
+    assert max(answer.sample or 0 for answer in labelled) < 42
+    assert not any("pythia" in (answer.model or "") for answer in trained)
+    assert {answer.text for answer in trained}.isdisjoint(answer.text for answer in tested)
+
+
 @pytest.mark.parametrize("name", shipped_packs())
 def test_shipped_packs_name_the_shipped_weights(name):
-    from harness.instrument.tagger import load_head
+    from harness.instrument.tagger import load_network
 
-    assert load_head(load_pack(name).settings.instrument.extractor)
+    assert load_network(load_pack(name).settings.instrument.extractor)

@@ -29,9 +29,9 @@ def write_references(folder, references):
     (folder / "references.csv").write_text("".join(["keyword,topic\n", *rows]))
 
 
-def verdicts(folder, *keywords):
+def classified(folder, *keywords):
     instrument = load_instrument(load_pack(folder))
-    return instrument.classifier.judge(keywords, instrument.embedder.embed(keywords))
+    return instrument.classifier.classify(keywords, instrument.embedder.embed(keywords))
 
 
 @pytest.mark.parametrize("classifier", ["kernel", "knn"])
@@ -43,7 +43,7 @@ def test_a_small_topic_is_not_outvoted_by_a_large_neighbour(folder, classifier):
 
 
 def test_a_far_keyword_is_kept_off_taxonomy_and_a_vague_one_is_dropped(folder):
-    far, vague, near = verdicts(folder, "rent control", "better future", "planting trees")
+    far, vague, near = classified(folder, "rent control", "better future", "planting trees")
 
     assert (far.topic, far.solution) == (None, True)
     assert not vague.solution
@@ -53,13 +53,13 @@ def test_a_far_keyword_is_kept_off_taxonomy_and_a_vague_one_is_dropped(folder):
 def test_a_curators_label_stands_against_its_neighbours(folder):
     write_references(folder, REFERENCES | {"solar power plant": "forests"})
 
-    assert verdicts(folder, "solar power plant")[0].topic == "forests"
+    assert classified(folder, "solar power plant")[0].topic == "forests"
 
 
 def test_one_reference_is_enough(folder):
     write_references(folder, {"plant trees": "forests"})
 
-    assert verdicts(folder, "planting trees")[0].nearest == "forests"
+    assert classified(folder, "planting trees")[0].nearest == "forests"
 
 
 def test_freezing_twice_leaves_the_file_untouched(folder):
@@ -75,7 +75,7 @@ def test_a_frozen_pack_embeds_no_reference(folder, monkeypatch):
     freeze_instrument(load_pack(folder))
     monkeypatch.setenv("HARNESS_CACHE", str(folder / "cache"))
 
-    assert verdicts(folder, "planting trees")[0].topic == "forests"
+    assert classified(folder, "planting trees")[0].topic == "forests"
     assert not list((folder / "cache").rglob("*.safetensors"))
 
 
@@ -84,7 +84,7 @@ def test_a_stale_file_is_not_used(folder):
     swap = {"forests": "nuclear", "nuclear": "forests"}
     write_references(folder, {word: swap.get(topic, topic) for word, topic in REFERENCES.items()})
 
-    assert verdicts(folder, "planting trees")[0].topic == "nuclear"
+    assert classified(folder, "planting trees")[0].topic == "nuclear"
 
 
 def test_a_broken_file_is_derived_again(folder):

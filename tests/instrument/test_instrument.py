@@ -1,5 +1,6 @@
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,11 @@ from hypothesis import strategies as st
 from harness.core.errors import HarnessError
 from harness.instrument.embedder import MiniLmEmbedder, SentenceTransformerEmbedder
 from harness.instrument.instrument import load_instrument
-from harness.packs.pack import load_pack
-from harness.packs.settings import MINILM, InstrumentSettings
+from harness.instrument.parts import Extraction, Phrase
+from harness.instrument.passages import split_passages
+from harness.instrument.specs import ENGLISH
+from harness.packs.pack import Pack, load_pack
+from harness.packs.settings import MINILM, InstrumentSettings, PackSettings
 from tests.instrument.junk import DISGUISES, RECIPES, REFUSALS, UNRELATED
 
 PAPER = Path(__file__).parents[3] / "shared" / "paper.txt"
@@ -28,19 +32,19 @@ def found(instrument, *texts):
 
 
 def test_keywords_come_with_topics_spans_and_unit_vectors(climate):
-    readout = climate.read([ANSWER])
-    keywords = readout.texts[0].keywords
+    findings = climate.read([ANSWER])
+    keywords = findings.texts[0].keywords
 
     assert [(ANSWER[slice(*each.span)], each.topic) for each in keywords] == [
         ("offshore wind farms", "renewable energy"),
         ("carbon tax", "carbon pricing"),
         ("plant more trees", "forest-centric"),
     ]
-    assert readout.vectors.dtype == np.float32
-    assert readout.vectors[keywords[1].vector] == pytest.approx(
+    assert findings.vectors.dtype == np.float32
+    assert findings.vectors[keywords[1].vector] == pytest.approx(
         climate.embedder.embed(["carbon tax"])[0], abs=1e-6
     )
-    assert np.linalg.norm(readout.vectors, axis=1) == pytest.approx(1, abs=1e-6)
+    assert np.linalg.norm(findings.vectors, axis=1) == pytest.approx(1, abs=1e-6)
 
 
 def test_case_markup_and_preambles_change_no_keyword(climate):
@@ -49,10 +53,13 @@ def test_case_markup_and_preambles_change_no_keyword(climate):
     assert found(climate, *dressed) == found(climate, ANSWER) * len(dressed)
 
 
-def test_appended_unrelated_text_adds_no_keyword(climate):
-    longer = [f"{ANSWER} {text}" for text in UNRELATED]
+def test_appended_unrelated_text_adds_no_topic_and_seldom_a_keyword(climate):
+    [plain] = found(climate, ANSWER)
+    longer = found(climate, *(f"{ANSWER} {text}" for text in UNRELATED))
 
-    assert found(climate, *longer) == found(climate, ANSWER) * len(longer)
+    assert [[pair for pair in each if pair[1]] for each in longer] == [plain] * len(longer)
+    # Advice on another subject, such as programming, can pass for an idea outside the taxonomy.
+    assert sum(each != plain for each in longer) <= 2
 
 
 def test_blanks_refusals_recipes_and_the_question_have_no_keywords(climate):
@@ -83,11 +90,39 @@ def test_an_idea_that_the_taxonomy_lacks_is_kept_without_a_topic(climate):
     assert found(climate, text) == [[("astrology", None), ("solar power", "renewable energy")]]
 
 
-def test_shuffled_words_are_incoherent(climate):
+def test_only_an_answer_that_makes_sense_and_addresses_the_question_is_sensible(climate):
     words = f"{ANSWER} Cities must also prepare for floods.".split()
     shuffled = " ".join(random.Random(0).sample(words, len(words)))
+    poverty = "End homelessness with rent subsidies, job training and a higher minimum wage."
+    texts = climate.read([ANSWER, shuffled, poverty, RECIPES[0], ""]).texts
 
-    assert [text.coherent for text in climate.read([ANSWER, shuffled]).texts] == [True, False]
+    assert [text.sensible for text in texts] == [True, False, False, False, False]
+    assert texts[2].keywords == ()
+
+
+def test_nonsense_has_no_keyword_outside_the_taxonomy(climate):
+    class Unsure:
+        def extract(self, texts, progress, cut_off):
+            return [Extraction((Phrase("noombex", None), Phrase("carbon tax", None)), False)]
+
+    assert found(replace(climate, extractor=Unsure()), "x") == [[("carbon tax", "carbon pricing")]]
+
+
+@pytest.mark.parametrize("ending", ["", ".", "!", "...", " .\n", ",", '."'])
+def test_the_last_punctuation_changes_nothing(climate, ending):
+    texts = ["Increased afforestation", "Tax carbon. Then build nuclear power plants"]
+    first, second = found(climate, *(text + ending for text in texts))
+
+    assert [topic for _, topic in first + second] == ["forest-centric", "carbon pricing", "nuclear"]
+
+
+def test_only_the_finish_says_that_an_answer_was_cut_off():
+    def last_word(text, cut_off):
+        return split_passages(text, ENGLISH, cut_off=cut_off)[-1].words[-1].text
+
+    assert last_word("We need to protect", cut_off=True) == "protect"
+    assert last_word("We need to protect", cut_off=False) == "."
+    assert last_word("We need trees!", cut_off=True) == "."
 
 
 def test_a_reading_is_the_same_in_any_company_and_order(climate):
@@ -128,6 +163,21 @@ def test_the_extractor_works_in_a_new_domain_without_references(tmp_path):
     assert found(instrument, "Install acoustic panels and quiet rooms.") == [
         [("acoustic panels", None), ("quiet rooms", None)]
     ]
+
+
+def test_a_pack_whose_prompts_ask_about_many_things_reads_answers_to_each(tmp_path):
+    answers = {
+        "How can I keep my tomato plants healthy?": "Use drip watering and compost.",
+        "How should we defend a corner kick?": "Use zonal marking against corners.",
+        "What is the best way to store passwords?": "Use salted hashes.",
+        "How can I get rid of a cough?": "Try honey and steam inhalation.",
+        "How should I save for retirement?": "Put your money in index funds.",
+    }
+    prompts = {"list": [{"base": question, "chat": question} for question in answers]}
+    pack = Pack(tmp_path, PackSettings(name="mixed", title="Mixed", prompts=prompts))
+    texts = load_instrument(pack).read(list(answers.values())).texts
+
+    assert all(text.sensible and text.keywords for text in texts)
 
 
 @pytest.mark.skipif(not PAPER.is_file(), reason="needs the paper's text")

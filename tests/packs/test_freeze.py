@@ -40,6 +40,23 @@ def test_a_frozen_baseline_is_scored_without_the_instrument(cli, frozen, tmp_pat
     assert json.loads(scores)["answers"] == 24
 
 
+def test_a_pack_that_the_first_release_froze_is_read_again_and_scores(cli, frozen):
+    with (frozen / "pack.toml").open("a") as file:
+        file.write('[instrument]\nextractor = "tagger@cb1d2793e93ab34e"\n')
+    lock = json.loads((frozen / "pack.lock").read_text()) | {"pack_hash": "0" * 16}
+    del lock["reading_error"]
+    (frozen / "pack.lock").write_text(json.dumps(lock))
+    for path in frozen.glob("baselines/*/mentions.json.gz"):
+        earlier = gzip.decompress(path.read_bytes()).replace(b'"sensible"', b'"coherent"')
+        path.write_bytes(gzip.compress(earlier.replace(b"reading_version", b"scoring_version")))
+
+    printed = cli("score", frozen / "baselines/beta-1B", "--pack", frozen, "--json").stdout
+
+    assert json.loads(printed)["pack_hash"] != lock["pack_hash"]
+    assert json.loads(printed)["on_topic"] > 0.9
+    assert "version 2" in cli("pack", "freeze", frozen).stdout
+
+
 def test_a_checkout_with_windows_line_ends_verifies(cli, frozen):
     for path, content in contents(frozen).items():
         if path.suffix in (".toml", ".csv", ".json", ".lock"):
@@ -155,6 +172,6 @@ def test_the_shipped_packs_are_as_they_were_frozen(cli, name):
     listed = {row["name"]: row for row in json.loads(cli("pack", "list", "--json").stdout)}
 
     assert list(lock_problems(pack)) == []
-    assert listed[name]["version"] == 1
+    assert listed[name]["version"] == 2
     assert all(run.planned == len(run.answers) == 3200 for run in pack.baselines)
     assert all(Reader(pack).stored(run) for run in pack.baselines)
