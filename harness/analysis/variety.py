@@ -55,7 +55,8 @@ def variety(catches: Sequence[Catch]) -> Interval:
     if found is None:
         return UNDEFINED
     low, high = _limits(found)
-    most = max(catch.ideas.shape[1] for catch in catches)
+    # The pool is at most all the ideas, and answers with under one idea each add up to 1 to it.
+    most = max(catch.ideas.shape[1] for catch in catches) + 1
     return Interval(value=found.value, low=max(low, 1), high=min(high, most))
 
 
