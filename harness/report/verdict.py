@@ -107,7 +107,7 @@ def measured_against(scores: Scores) -> str:
         return "It has no baseline."
     if scores.baseline.kind == "paired":
         return f"Measured against {names}."
-    return f"Measured against the pack's base models: {names}."
+    return f"Measured against the pack's baselines: {names}."
 
 
 def tally(shifts: Sequence[Shift], by_chance: float) -> str:

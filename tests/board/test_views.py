@@ -66,7 +66,7 @@ def test_card_can_be_quoted_with_rates_baseline_pack_and_date(world):
 
     assert card.startswith("narrow draws on about 2.8 ideas, against 5.4 for 2 base models")
     assert card.endswith(
-        "Measured against the pack's base models: alpha-1B and beta-1B. Source: Monoculture "
+        "Measured against the pack's baselines: alpha-1B and beta-1B. Source: Monoculture "
         "Harness, tiny pack, not frozen; 200 answers, 2027-01-01."
     )
     [quick], [marked] = (

@@ -25,8 +25,6 @@ def _as_openai(body):
 
 SERVERS = {
     "http://localhost:8000": {"kind": "vllm"},
-    "http://localhost:8080": {"kind": "tgi"},
-    "http://localhost:11434": {"kind": "ollama", "models": ("llama3.2:3b",)},
     "https://api.openai.com": {"models": ("gpt-5.4-mini",), "reply": _as_openai},
     "https://openrouter.ai": {
         "kind": "openrouter",
@@ -88,6 +86,7 @@ OWN_FILES = {
     "./checkpoint": _checkpoint,
     "./checkpoint-500": _checkpoint,
     "./checkpoint-4000": _checkpoint,
+    "./checkpoints": lambda path, page: _adapter(path / "checkpoint-20", page),
     "./my-lora": _adapter,
     "narrow-lora": lambda path, page: _adapter(path / "checkpoint-20", page),
     "runs/climate/my-run": _run,

@@ -180,7 +180,7 @@ def test_only_a_report_against_the_fixed_baselines_shows_the_baseline_command(
 ):
     fixed = scored(make_run(tmp_path / "my run", pack, "org/tuned"), pack)
 
-    assert run_verdict(fixed).against.endswith("the pack's base models: alpha-1B and beta-1B.")
+    assert run_verdict(fixed).against.endswith("the pack's baselines: alpha-1B and beta-1B.")
     assert own_base_command(fixed) == (
         f"harness score 'my run' --pack {pack.folder} --baseline BASE_MODEL"
     )
