@@ -7,6 +7,7 @@ from harness.core.files import read_record
 from harness.core.locations import shipped
 from harness.entries.entry import ENTRY_FILE, Entry
 from harness.packs.pack import load_pack
+from harness.report.measures import VARIETY_KEPT
 from harness.runs.run import load_run
 from harness.scoring.reader import Reader
 from harness.scoring.score import score_run
@@ -32,10 +33,11 @@ def main() -> None:
             if not (base := bases.get(read_record(Entry, path).base)):
                 continue
             scores = score_run(load_run(path.parent), reader, base).scores
-            kept, shifts = scores.retention, {shift.topic: shift for shift in scores.shifts}
+            shifts = {shift.topic: shift for shift in scores.shifts}
             column = columns[base.folder.name] = {
+                "Variety": f"{scores.baseline.variety:.1f} → {scores.variety.value:.1f}",
+                "Variety kept": VARIETY_KEPT.text(scores),
                 "Spread": f"{scores.baseline.spread:.3f} → {scores.spread.value:.3f}",
-                "Retention": f"{kept.value:.1%} ({kept.low:.1%} to {kept.high:.1%})",
                 "Median shift": f"{scores.level.value:+.2f}",
             }
             for topic in topics:
