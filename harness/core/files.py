@@ -69,7 +69,7 @@ def write_together(folder: Path, files: Iterable[tuple[str, Content | None]]) ->
             with naming(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with draft.open("wb") as file:
-                    file.write(_encoded(path, content))
+                    file.write(encoded(path, content))
                     file.flush()
                     os.fsync(file.fileno())
         try:
@@ -99,7 +99,8 @@ def naming(path: Path) -> Iterator[None]:
         raise
 
 
-def _encoded(path: Path, content: Content) -> bytes:
+def encoded(path: Path, content: Content) -> bytes:
+    """The bytes that a file of this name gets."""
     packed = path.suffix == ".gz"
     if isinstance(content, BaseModel):
         content = content.model_dump_json(indent=None if packed else 2) + "\n"

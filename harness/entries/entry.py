@@ -163,22 +163,22 @@ def _children(folder: Path, depth: int) -> Iterator[Path]:
 
 def save_scores(scored: Scored, folder: Path) -> None:
     """The scores go last, so an entry whose update is killed is still just stale."""
-    write_together(folder, score_files(scored).items())
-    _add_checksum(scored, folder)
+    files = score_files(scored)
+    entry = _with_checksum(StoredEntry(folder).entry, scored, folder, files)
+    write_together(folder, [(ENTRY_FILE, entry), *files.items()])
 
 
 def save_entry(scored: Scored, entry: Entry, folder: Path) -> None:
     """entry.json goes last: a folder without it is not yet an entry."""
-    files = {**compressed_files(scored.reading.run), **score_files(scored), ENTRY_FILE: entry}
-    write_together(folder, files.items())
-    _add_checksum(scored, folder)
+    files = {**compressed_files(scored.reading.run), **score_files(scored)}
+    entry = _with_checksum(entry, scored, folder, files)
+    write_together(folder, [*files.items(), (ENTRY_FILE, entry)])
 
 
 def score_files(scored: Scored) -> dict[str, Content]:
     return {MENTIONS_FILE: scored.reading.mentions, SCORES_FILE: scored.scores}
 
 
-def _add_checksum(scored: Scored, folder: Path) -> None:
-    found = checksum(folder, scored.reading.run.record, scored.scores)
-    entry = StoredEntry(folder).entry.model_copy(update={"checksum": found})
-    write_together(folder, [(ENTRY_FILE, entry)])
+def _with_checksum(entry: Entry, scored: Scored, folder: Path, files: dict[str, Content]) -> Entry:
+    found = checksum(folder, scored.reading.run.record, scored.scores, unwritten=files)
+    return entry.model_copy(update={"checksum": found})

@@ -1,10 +1,10 @@
 """Whether stored files are whole and belong together. Nothing here needs the instrument."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.core.files import MAX_FILE_BYTES
+from harness.core.files import MAX_FILE_BYTES, Content, encoded
 from harness.core.records import content_hash
 from harness.packs.pack import Pack
 from harness.report.measures import MEASURES
@@ -14,12 +14,16 @@ from harness.scoring.mentions import MENTIONS_FILE, READING_VERSION, Reading
 from harness.scoring.scores import Scores
 
 
-def checksum(folder: Path, record: RunRecord, scores: Scores) -> str:
+def checksum(
+    folder: Path, record: RunRecord, scores: Scores, unwritten: Mapping[str, Content] | None = None
+) -> str:
     """Ties the bytes of the large files to their scores, far faster than they can be parsed."""
     digests = []
     for path in (folder / name for name in (COMPRESSED_ANSWERS_FILE, ANSWERS_FILE, MENTIONS_FILE)):
         data = b""
-        if path.is_file():
+        if unwritten and path.name in unwritten:
+            data = encoded(path, unwritten[path.name])
+        elif path.is_file():
             with path.open("rb") as file:
                 data = file.read(min(path.stat().st_size, MAX_FILE_BYTES + 1))
         digests.append(hashlib.sha256(data).hexdigest())
