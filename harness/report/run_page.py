@@ -78,7 +78,9 @@ def evidence_sections(scored: Scored) -> list[Section]:
     reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
     counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
     counts = {label: models for label, models in counts.items() if models}
-    topics = [each.topic for each in _featured(scores)] or commonest(scores)[:_COMMON_TOPICS]
+    # With no answers, every topic would be drawn as gone.
+    common = commonest(scores)[:_COMMON_TOPICS] if reading.usable else []
+    topics = [each.topic for each in _featured(scores)] or common
     return [
         sections.spread_section(
             {label: sections.prompt_spreads(each, prompts) for label, each in named.items()},
