@@ -52,6 +52,8 @@ def count_rows(counts: TopicCounts) -> list[Row]:
             "mentions": mentions,
             "samples": samples,
             "win_rate": mentions / samples if samples else None,
+            "style": counts.style,
+            "reading_error": counts.reading_error,
         }
         for prompt, row, samples in zip(
             counts.prompts, counts.mentions.tolist(), counts.samples.tolist(), strict=True

@@ -24,6 +24,8 @@ class _Tally:
     """One model's rows."""
 
     family: str
+    style: str | None
+    reading_error: float
     samples: dict[str, int] = field(default_factory=dict)
     mentions: dict[tuple[str, str], int] = field(default_factory=dict)
 
@@ -39,7 +41,10 @@ def read_counts(path: Path) -> list[TopicCounts]:
     tallies: dict[tuple[str, str], _Tally] = {}
     for row in rows:
         model, family, category, prompt, topic = (_name(row, c, spelt[c]) for c in _NAMES)
-        tally = tallies.setdefault((model, category), _Tally(family))
+        if (model, category) not in tallies:
+            style = normal_form(str(row.cells.get("style") or "")) or None
+            tallies[model, category] = _Tally(family, style, _reading_error(row))
+        tally = tallies[model, category]
         if tally.family != family:
             raise HarnessError(
                 f"{row.where} puts {model} in the family {family!r}, but an earlier line puts it "
@@ -81,6 +86,16 @@ def _whole(row: Row, column: str) -> int:
     )
 
 
+def _reading_error(row: Row) -> float:
+    text = str(row.cells.get("reading_error") or 0).strip() or "0"
+    if not re.fullmatch(r"\d([.,]\d+)?", text):
+        raise HarnessError(
+            f"{row.where} has {text[:40]!r} under reading_error. "
+            "Write a number of log odds such as 0.1, or leave it empty."
+        )
+    return float(text.replace(",", "."))
+
+
 def _add(tally: _Tally, row: Row, prompt: str, topic: str) -> None:
     mentions, samples = _whole(row, "mentions"), _whole(row, "samples")
     if mentions > samples:
@@ -114,4 +129,5 @@ def _counts(
             "Give every topic a line, with 0 mentions where there were none."
         ) from error
     samples = np.array([tally.samples[prompt] for prompt in prompts])
-    return TopicCounts(model, tally.family, category, prompts, topics, np.array(mentions), samples)
+    named = model, tally.family, category, prompts, topics
+    return TopicCounts(*named, np.array(mentions), samples, tally.style, tally.reading_error)
