@@ -51,7 +51,7 @@ COMMANDS = {
     "pack freeze": ("pack freeze pack", ANY, "pack baselines pack runs/two"),
 }
 # What a folder may gain before the rest of it is there.
-FIRST = {"run.json", "answers.jsonl"}
+FIRST = {"run.json", "answers.jsonl", "probes.json", "turns.jsonl"}
 
 
 @pytest.fixture(scope="module")

@@ -158,7 +158,12 @@ def test_label_gives_a_line_for_each_text_in_order(cli, tiny_pack):
 
     first, second = labelled("texts.txt")
     assert [keyword["topic"] for keyword in first["keywords"]] == ["nuclear"]
-    assert second == {"text": "Hello\x1b[2J there.", "failure": None, "keywords": []}
+    assert second == {
+        "text": "Hello\x1b[2J there.",
+        "failure": None,
+        "sensible": False,
+        "keywords": [],
+    }
     assert "Hello\\x1b[2J" in cli("label", "texts.txt", "--pack", tiny_pack).stdout
     assert [line["keywords"] for line in labelled("keywords.txt", "--keywords")] == [
         [{"keyword": "wind turbines", "topic": "renewable energy"}],
