@@ -88,7 +88,7 @@ def _whole(row: Row, column: str) -> int:
 
 def _reading_error(row: Row) -> float:
     text = str(row.cells.get("reading_error") or 0).strip() or "0"
-    if not re.fullmatch(r"\d([.,]\d+)?", text):
+    if not re.fullmatch(r"\d([.,]\d+)?([eE](-\d+|\+0+))?", text):
         raise HarnessError(
             f"{row.where} has {text[:40]!r} under reading_error. "
             "Write a number of log odds such as 0.1, or leave it empty."
