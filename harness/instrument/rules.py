@@ -20,6 +20,8 @@ class Rules:
     """What a word has in common with its plural."""
     links: frozenset[str]
     """Words that only join a keyword's parts, and don't count toward its length."""
+    conjunctions: frozenset[str] = frozenset()
+    """Links that start a list's next item when another link follows, as in "y en"."""
 
 
 def _token(skip: str, word: str, letter: str) -> re.Pattern[str]:
@@ -141,4 +143,5 @@ MULTILINGUAL_RULES = Rules(
     spelling=lambda word: unicodedata.normalize("NFC", word.lower()).replace(" ", ""),
     stem=_stem,
     links=frozenset([*_LINKS.split(), *(f"{word}'" for word in _ELIDED.split())]),
+    conjunctions=frozenset(["y", "et", "und", "e", "ed"]),
 )

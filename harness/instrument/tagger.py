@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from harness.instrument.encoder import equal_length_batches
 from harness.instrument.network import Network, Question, Tags
 from harness.instrument.parts import MAX_KEYWORD_WORDS, Extraction, Phrase
 from harness.instrument.passages import Passage, split_passages
+from harness.instrument.rules import Rules
 from harness.instrument.sentences import Word, spell
 from harness.instrument.specs import ENGLISH, SPECS, TaggerSpec
 from harness.packs.pack import Pack
@@ -81,13 +83,13 @@ class Tagger:
                 yield from zip(batch, map(Tags, *tags), strict=True)
 
     def _decode(self, passage: Passage, tags: Tags) -> Tagged:
-        question, links = self._question, self._spec.rules.links
+        question, rules = self._question, self._spec.rules
         phrases = [
             Phrase(spell(words), (words[0].start, words[-1].end))
-            for places in _best_spans(passage.words, tags, self._threshold, links)
+            for places in _best_spans(passage.words, tags, self._threshold, rules)
             for words in [passage.words[places.start : places.stop]]
             if passage.refused.isdisjoint(words)
-            and not all(word.text in links or question.echoes(word.text) for word in words)
+            and not all(word.text in rules.links or question.echoes(word.text) for word in words)
         ]
         return Tagged(
             tuple(phrases),
@@ -107,9 +109,7 @@ def _joined(passages: Sequence[Tagged], nonsense_limit: float) -> Extraction:
     )
 
 
-def _best_spans(
-    words: tuple[Word, ...], tags: Tags, threshold: float, links: frozenset[str]
-) -> list[range]:
+def _best_spans(words: tuple[Word, ...], tags: Tags, threshold: float, rules: Rules) -> list[range]:
     """The likeliest spans that don't overlap. Doubt about its edges doesn't lose a keyword."""
     spans, inside = tags.spans.sigmoid().numpy(), tags.inside.sigmoid().tolist()
     taken: set[int] = set()
@@ -122,19 +122,22 @@ def _best_spans(
             places.stop <= len(words)
             and taken.isdisjoint(places)
             and sure > threshold
-            and _well_formed(words[first : places.stop], links)
+            and _well_formed(words[first : places.stop], rules)
         ):
             taken.update(places)
             chosen.append(places)
     return sorted(chosen, key=lambda places: places.start)
 
 
-def _well_formed(phrase: tuple[Word, ...], links: frozenset[str]) -> bool:
-    counted = [word.text not in links and any(map(str.isalnum, word.text)) for word in phrase]
+def _well_formed(phrase: tuple[Word, ...], rules: Rules) -> bool:
+    counted = [word.text not in rules.links and any(map(str.isalnum, word.text)) for word in phrase]
     return (
         counted[0]
         and counted[-1]
         and all(word.text == "," for word in phrase if word.is_mark)
+        and not any(
+            a.text in rules.conjunctions and b.text in rules.links for a, b in pairwise(phrase)
+        )
         and sum(counted) <= MAX_KEYWORD_WORDS
     )
 
