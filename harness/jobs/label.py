@@ -74,7 +74,7 @@ def label(
     """Each text's keywords and their topics. With `keywords`, each text is only classified."""
     if isinstance(texts, str) and " " in texts and not os.path.exists(user_path(texts)):  # noqa: PTH110
         raise HarnessError(
-            f"There is no file {texts[:80]!r}. To label a single text, put it in brackets."
+            f"There is no file {texts[:80]!r}. To label one text, pass a list of texts."
         )
     pack, answers = load_pack(pack), read_texts(texts, columns)
     written = [answer.text for answer in answers]

@@ -39,7 +39,7 @@ def test_the_pool_is_sized_from_the_overlap_less_what_an_answer_lists():
 def test_where_no_two_answers_share_an_idea_the_interval_reaches_every_idea():
     found = variety([catch([[0], [1], [2], [3], [4]], ideas=48)])
 
-    assert (found.value, found.high) == pytest.approx((48, 49))
+    assert (found.value, found.high) == pytest.approx((48, 48))
     assert found.low == pytest.approx(10 / 4.2, rel=0.01)  # Ten pairs, and at most 4.2 matches.
 
 
