@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from harness.core import locations
+from harness.tracing import sieve
 from tests.docs.pages import ROOT
 
 _LOOPBACK = {"127.0.0.1", "localhost", "::1", None}
@@ -50,6 +51,8 @@ def fenced():
             yield
     finally:
         _fences.pop()
+        # It is worked out from the shipped packs, and later tests have the real ones.
+        sieve._usual_frequencies.cache_clear()
         assert refused == []
 
 

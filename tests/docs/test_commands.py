@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import chdir, contextmanager
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -106,8 +107,16 @@ def visit(*words, **how):
     """Streamlit runs the app's first page, and says how that went."""
     extra = {"PYTHONPATH": str(ROOT), "STREAMLIT_SERVER_SCRIPT_HEALTH_CHECK_ENABLED": "true"}
     with served(*words, env=os.environ | extra, **how) as address:
-        reply = build_opener(ProxyHandler({})).open(f"{address}/_stcore/script-health-check")
-        assert reply.read() == b"ok"
+        # The check gives up after a minute, and compiling UMAP in a new environment takes longer.
+        replies = (health_of(address) for _ in range(3))
+        assert next((reply for reply in replies if reply != b"timeout"), None) == b"ok"
+
+
+def health_of(address):
+    try:
+        return build_opener(ProxyHandler({})).open(f"{address}/_stcore/script-health-check").read()
+    except HTTPError as error:
+        return error.read()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(page.steps)], ids=str)
