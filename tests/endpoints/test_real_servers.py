@@ -49,6 +49,7 @@ def assert_same_model_as_local(url):
     assert texts(Model(endpoint=url), narrow, QUESTION, 1, 16) == local
 
 
+@pytest.mark.slow
 def test_transformers_serve(files, sample):
     with servers.transformers_serve(files) as url:
         run = sample(url, prompts=1, samples=4)
