@@ -125,14 +125,14 @@ def fit(corpus: Corpus, passes: int, start: Path | None) -> Iterator[Network]:
 @click.option(
     "--start", type=click.Path(exists=True, path_type=Path), help="Weights to go on from."
 )
-@click.option("--without", type=click.Choice(PACKS), help="Leave out a whole pack.")
+@click.option("--without", type=click.Choice(PACKS), multiple=True, help="Leave out a pack.")
 @click.option("--share", default=1.0, help="Use only this share of the packs' data.")
 @click.option("--passes", default=3, help="How often to go through the data.")
 def main(
     multilingual: bool,
     out: Path | None,
     start: Path | None,
-    without: str | None,
+    without: tuple[str, ...],
     share: float,
     passes: int,
 ) -> None:
@@ -140,7 +140,8 @@ def main(
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     spec = MULTILINGUAL if multilingual else ENGLISH
-    corpus = Corpus(spec, [name for name in PACKS if name != without], share, random.Random(0))
+    packs = [name for name in PACKS if name not in without]
+    corpus = Corpus(spec, packs, share, random.Random(0))
     for network in fit(corpus, passes, start):
         weights = save({name: each.detach().half() for name, each in network.trained().items()})
         (out or spec.weights).write_bytes(weights)
