@@ -30,7 +30,7 @@ import harness
 from harness.analysis.shifts import Shift
 from harness.authoring.pool import stored_runs
 from harness.discovery.keywords import commonest_of
-from harness.discovery.topics import Phrases, find_topics, named
+from harness.discovery.topics import PhrasePoints, find_topics, named
 from harness.instrument.embedder import local_embedder
 from harness.packs.pack import Pack, load_pack
 from harness.packs.settings import MINILM
@@ -38,7 +38,7 @@ from harness.report import findings
 from harness.report.verdict import run_verdict
 from harness.report.wording import estimate, percent
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import Scored, score_reading
 
 BASE, CHAT = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -49,7 +49,9 @@ ANSWERS = Path(__file__).with_name("ask_answers").resolve()
 
 def part(pack: Pack, model: str, samples: range) -> Reading:
     """These samples of a shipped run, as the curated pack reads them."""
-    whole = Reader(pack).read(next(run for run in stored_runs(pack) if run.record.model == model))
+    whole = MentionReader(pack).read(
+        next(run for run in stored_runs(pack) if run.record.model == model)
+    )
     answers = tuple(each for each in whole.run.answers if each.sample in samples)
     read = tuple(each for each in whole.mentions.answers if each.sample in samples)
     mentions = whole.mentions.model_copy(update={"answers": read})
@@ -130,14 +132,14 @@ def halves(name: str) -> None:
 def speed(name: str) -> None:
     """It pools the keywords of all the pack's runs, to have answers enough."""
     pack, embed = load_pack(name), local_embedder(MINILM).embed
-    reader = Reader(pack)
+    reader = MentionReader(pack)
     answers = [read for run in stored_runs(pack) for _, read in reader.read(run).usable]
     answers.sort(key=lambda read: read.sample)
     embed(["This loads the model."])
     for size in (1024, 10_240):
         start = time.process_time()
         said = commonest_of(answers[:size])
-        phrases = Phrases(said, embed, "en")
+        phrases = PhrasePoints(said, embed, "en")
         topics = named(phrases, find_topics(phrases))
         seconds = time.process_time() - start
         print(f"{name}: {len(answers[:size]):,} answers, {len(topics)} topics, {seconds:.1f} s")

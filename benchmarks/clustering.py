@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness.authoring.pool import stored_runs
 from harness.packs.pack import load_pack
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 SITTINGS = (("linkage", 12_000), ("linkage", 1_200), ("paper", 12_000), ("paper", 12_000))
 
@@ -23,7 +23,7 @@ SITTINGS = (("linkage", 12_000), ("linkage", 1_200), ("paper", 12_000), ("paper"
 def main() -> None:
     shipped = load_pack("democracy")
     runs = stored_runs(shipped)
-    reader = Reader(shipped.without_topics())
+    reader = MentionReader(shipped.without_topics())
     for run in runs:
         reader.read(run)
     with tempfile.TemporaryDirectory() as scratch:

@@ -23,7 +23,7 @@ from harness.report.spreadsheets import count_rows, csv_text
 from harness.runs.records import AnswerKey, Origin
 from harness.runs.run import Run, load_run
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
 from harness.scoring.scores import SCORES_FILE
 from tests import tiny
@@ -50,7 +50,7 @@ SIZES = (Size("small", 16, 10, 2), Size("usual", 64, 50, 8), Size("large", 64, 5
 def shipped_readings(style: str) -> list[Reading]:
     entries = map(load_run, sorted((shipped("submissions") / PACK.name).glob("*/")))
     runs = [run for run in (*PACK.baselines, *entries) if run.record.style == style]
-    return list(map(Reader(PACK).read, runs))
+    return list(map(MentionReader(PACK).read, runs))
 
 
 def spliced(run: Run, count: int) -> Iterator[str]:
@@ -175,7 +175,7 @@ class Inputs:
     @cached_property
     def runs(self) -> list[Path]:
         """Entries, in pairs of a base and a chat model of one family."""
-        baselines = Reader(PACK).baselines
+        baselines = MentionReader(PACK).baselines
         for reading in self._readings:
             save_entry(score_reading(reading, baselines, PACK), Entry(), reading.run.folder)
         return [reading.run.folder for reading in self._readings]

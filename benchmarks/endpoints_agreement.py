@@ -19,7 +19,7 @@ from harness.packs.pack import Pack, load_pack
 from harness.runs.folder import locked
 from harness.runs.run import Run, is_run, load_run
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 PROMPTS = 16
 SHUFFLES = 2000
@@ -80,7 +80,7 @@ def main() -> None:
     runs = [served_run(name, pack, given.folder) for name in given.servers]
     if given.sample_only:
         return
-    reader = Reader(pack)
+    reader = MentionReader(pack)
     local = reader.read(load_run(given.local_run))
     print("| Server | Answers | Spread | Local | Difference | Win-rate gap | By chance | p |")
     print("| --- " * 8 + "|")

@@ -9,7 +9,7 @@ from harness.entries.entry import ENTRY_FILE, Entry
 from harness.packs.pack import load_pack
 from harness.report.measures import VARIETY_KEPT
 from harness.runs.run import load_run
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 
 TOPICS = {
@@ -26,7 +26,7 @@ TOPICS = {
 
 def main() -> None:
     for name, topics in TOPICS.items():
-        reader = Reader(load_pack(name))
+        reader = MentionReader(load_pack(name))
         bases = {run.record.model: run for run in reader.pack.baselines}
         columns = {}
         for path in sorted((shipped("submissions") / name).glob(f"*/{ENTRY_FILE}")):

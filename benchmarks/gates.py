@@ -28,7 +28,7 @@ from harness.packs.pack import load_pack, shipped_packs
 from harness.report.measures import VARIETY, VARIETY_KEPT
 from harness.runs.run import load_run, short_name
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import Scored, score_reading
 
 THRESHOLD = 0.95
@@ -44,8 +44,8 @@ SWEEPS = {"4 checkpoints": (5, 1), "24 checkpoints": (25, 1), "5, against a larg
 
 
 @cache
-def reader_of(pack: str) -> Reader:
-    return Reader(load_pack(pack))
+def reader_of(pack: str) -> MentionReader:
+    return MentionReader(load_pack(pack))
 
 
 def entries(pack: str) -> list[Reading]:

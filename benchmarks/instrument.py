@@ -21,7 +21,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from harness.analysis.spread import prompt_spread
 from harness.authoring.accuracy import compare
-from harness.authoring.labels import Kind, read_validation
+from harness.authoring.labels import AnswerKind, read_validation
 from harness.cli.output import print_table
 from harness.core.progress import Progress
 from harness.instrument.classifier import Classifier
@@ -132,7 +132,7 @@ def robustness(pack: Pack) -> None:
     """Appended text, dressed-up text and shuffled text."""
     instrument, chance = load_instrument(pack), random.Random(0)
     answers = read_validation(pack)
-    kinds = [kind for kind in get_args(Kind) if any(a.kind == kind for a in answers)]
+    kinds = [kind for kind in get_args(AnswerKind) if any(a.kind == kind for a in answers)]
     sets = {kind: [a.text for a in answers if a.kind == kind] for kind in kinds}
     if pack.name == "climate":
         narrow = junk.narrow_climate_answers()

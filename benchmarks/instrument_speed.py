@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness.packs.pack import load_pack
 from harness.runs.run import Run, load_run
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 
 
@@ -26,7 +26,7 @@ def timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
     print(f"{name}: {seconds[name]:.1f} s ({time.process_time() - cpu:.1f} CPU s)", flush=True)
 
 
-def score_afresh(run: Run, reader: Reader) -> None:
+def score_afresh(run: Run, reader: MentionReader) -> None:
     reader.afresh(run)
     score_run(run, reader)
 
@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("--keybert-answers", type=int, default=320)
     arguments = parser.parse_args()
     run = load_run(arguments.run)
-    reader = Reader(load_pack(run.record.pack))
+    reader = MentionReader(load_pack(run.record.pack))
     tenth = replace(run, answers=run.answers[::10])
     seconds: dict[str, float] = {}
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from harness.authoring.accuracy import Figures, compare
+from harness.authoring.accuracy import AccuracyFigures, compare
 from harness.authoring.labels import read_validation
 from harness.cli.output import print_table
 from harness.core.progress import Progress, silent
@@ -44,7 +44,7 @@ def draft(language: str, question: str) -> Instrument:
     return load_instrument(Pack(ANSWERS, settings))
 
 
-def keyword_figures(figures: Figures) -> dict[str, object]:
+def keyword_figures(figures: AccuracyFigures) -> dict[str, object]:
     return {
         "answers": figures.answers,
         "F1": figures.keywords.f1,

@@ -33,7 +33,7 @@ from harness.instrument.specs import ENGLISH
 from harness.instrument.tagger import Tagger, network_with
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import normal_form
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from training.examples import PACKS, is_for_tuning, labelled_answers, read_labelled
 
 LABELLED = Path(__file__).with_name("labelled")
@@ -247,7 +247,7 @@ def speed(bench: Bench) -> Rows:
     """Loading the instrument and reading a base model's run, whose answers are the longest."""
     run = bench.pack.baselines[0]
     wall, cpu = time.perf_counter(), time.process_time()
-    Reader(bench.pack).afresh(run)
+    MentionReader(bench.pack).afresh(run)
     seconds = {"seconds": time.perf_counter() - wall, "CPU seconds": time.process_time() - cpu}
     yield {"answers": len(run.answers), **seconds}
 

@@ -18,7 +18,7 @@ from harness.analysis.shifts import Shifts, baseline_shifts, paired_shifts
 from harness.packs.pack import load_pack
 from harness.runs.run import load_run, short_name
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 
 def dealt(reading: Reading, piles: int, rng: np.random.Generator) -> list[list[Ints]]:
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--pack", default="climate")
     parser.add_argument("--splits", type=int, default=50)
     given = parser.parse_args()
-    reader = Reader(load_pack(given.pack))
+    reader = MentionReader(load_pack(given.pack))
     baselines = reader.baselines
 
     print(f"Two halves of one run, mean of {given.splits} splits ({reader.pack.name} pack)\n")

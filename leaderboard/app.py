@@ -14,18 +14,18 @@ from pathlib import Path
 import streamlit as st
 
 from harness.board.board import Board
-from harness.board.catalogue import Catalogue, Sources, catalogue_of
+from harness.board.catalogue import BoardInputs, Catalogue, catalogue_of
 from harness.board.html import render
 from harness.board.site import Screen, screen_for
 from harness.board.view import (
     MOST_CURVES,
-    Choice,
     Control,
     Controls,
     Download,
     Live,
     Part,
     Search,
+    SingleChoice,
     changed,
 )
 from harness.core.serving import forbid_lookups
@@ -42,7 +42,7 @@ def catalogue() -> Catalogue:
     parser.add_argument("--ledger", type=Path)
     given, _ = parser.parse_known_args(sys.argv[1:])
     folders = tuple(given.submissions), tuple(given.runs)
-    return catalogue_of(Sources(tuple(given.pack), *folders, given.ledger))
+    return catalogue_of(BoardInputs(tuple(given.pack), *folders, given.ledger))
 
 
 def board_of(pack: str) -> Board:
@@ -104,7 +104,7 @@ def show_control(control: Control) -> None:
         st.text_input(label, key=key, on_change=rewrite, placeholder="Model name", live="150ms")
         return
     names = control.options
-    if isinstance(control, Choice):
+    if isinstance(control, SingleChoice):
         st.selectbox(label, list(names), format_func=names.__getitem__, key=key, on_change=rewrite)
     else:
         st.multiselect(

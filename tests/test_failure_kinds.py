@@ -12,7 +12,7 @@ import pytest
 
 from harness import load_pack
 from harness.scoring.health import measure_health
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.standing import decide_standing
 from harness.studies.common import on_prompts
 from tests.endpoints.conftest import folder as folder
@@ -102,7 +102,7 @@ def test_empty_filtered_and_cut_off_answers_are_counted_and_never_sent_on(serve,
 
 def test_a_run_of_60_of_the_64_prompts_says_so_and_is_unranked():
     pack = load_pack("climate")
-    whole = Reader(pack).read(pack.baselines[0])
+    whole = MentionReader(pack).read(pack.baselines[0])
     chosen = on_prompts(whole, whole.prompt_ids[:60])
     stopped = replace(chosen, run=replace(chosen.run, record=whole.run.record))
 

@@ -1,8 +1,10 @@
-"""Layers import only downward, importing changes nothing, and no test imports another."""
+"""Layers import only downward, a name means one thing, and importing changes nothing."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -79,6 +81,25 @@ def test_no_packages_import_each_other():
         graph[package(module)] |= set(map(package, others)) - {package(module)}
 
     assert cycle(graph) is None
+
+
+def type_names(path):
+    """Classes and aliases. A type variable means nothing outside its file."""
+    for node in ast.parse(path.read_text(encoding="utf-8")).body:
+        if isinstance(node, ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign) and not ast.unparse(node.value).startswith("TypeVar("):
+            yield ast.unparse(node.targets[0])
+
+
+def test_no_public_class_or_alias_is_defined_twice():
+    homes = defaultdict(list)
+    for module, path in MODULES.items():
+        for name in type_names(path):
+            if re.match(r"[A-Z]+[a-z]", name):
+                homes[name].append(module)
+
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 
 def test_no_test_file_is_imported():

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz, process
 from scipy.optimize import linear_sum_assignment
 
 from harness.analysis.misreading import reading_error
-from harness.authoring.labels import AuditedKeyword, Kind, Label, LabelledAnswer, Sense
+from harness.authoring.labels import AnswerKind, AuditedKeyword, Label, LabelledAnswer, Sense
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
 from harness.packs.pack import USUAL_READING_ERROR
@@ -35,7 +35,7 @@ class Agreement(Record):
         return cls(precision=precision, recall=recall, f1=f1 if found or wanted else None)
 
 
-class Figures(Record):
+class AccuracyFigures(Record):
     answers: int
     keywords: Agreement
     """The paper's way: a keyword counts if its closest match scores over 50 (WRatio)."""
@@ -56,8 +56,8 @@ class Figures(Record):
 
 
 class Accuracy(Record):
-    overall: Figures
-    kinds: dict[Kind, Figures]
+    overall: AccuracyFigures
+    kinds: dict[AnswerKind, AccuracyFigures]
     reading_error: float
     """How far, in log odds, misreading moves a topic's shift between base and chat answers."""
 
@@ -99,7 +99,7 @@ def compare(
     labelled = [label.keyword for answer in answers for label in answer.keywords]
     classified = dict(zip(labelled, instrument.classify(labelled), strict=True))
 
-    def figures(kinds: Sequence[Kind]) -> Figures:
+    def figures(kinds: Sequence[AnswerKind]) -> AccuracyFigures:
         pairs = [(f, a.keywords) for f, a in zip(found, answers, strict=True) if a.kind in kinds]
         extracted = [label for labels, _ in pairs for label in labels]
         topical = [label for _, labels in pairs for label in labels if label.topic]
@@ -112,7 +112,7 @@ def compare(
         def agreed(sense: Sense) -> float | None:
             return _share(senses[sense, True], senses[sense, True] + senses[sense, False])
 
-        return Figures(
+        return AccuracyFigures(
             answers=len(pairs),
             keywords=_pooled(pairs, _closest),
             paired_keywords=_pooled(pairs, partial(_one_to_one, cutoff=50)),
@@ -127,7 +127,9 @@ def compare(
             off_subject_caught=agreed("off-subject"),
         )
 
-    present = [kind for kind in get_args(Kind) if any(answer.kind == kind for answer in answers)]
+    present = [
+        kind for kind in get_args(AnswerKind) if any(answer.kind == kind for answer in answers)
+    ]
     return Accuracy(
         overall=figures(present),
         kinds={kind: figures([kind]) for kind in present},

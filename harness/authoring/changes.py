@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import shorten
 from typing import NamedTuple
 
-from harness.authoring.tables import COLUMNS, Cells, Tables
+from harness.authoring.tables import COLUMNS, SheetRow, SheetRows
 from harness.core.errors import HarnessError
 
 
@@ -37,7 +37,7 @@ class Change(NamedTuple):
     new: str
 
 
-def filled_cells(tables: Tables) -> dict[Place, str]:
+def filled_cells(tables: SheetRows) -> dict[Place, str]:
     return {
         Place(table, *name, column): text
         for table, rows in tables.items()
@@ -47,13 +47,13 @@ def filled_cells(tables: Tables) -> dict[Place, str]:
     }
 
 
-def differences(before: Tables, after: Tables) -> list[Change]:
+def differences(before: SheetRows, after: SheetRows) -> list[Change]:
     old, new = filled_cells(before), filled_cells(after)
     both = (Change(place, old.get(place, ""), new.get(place, "")) for place in old | new)
     return [change for change in both if change.old != change.new]
 
 
-def applied(tables: Tables, changes: Iterable[Change]) -> Tables:
+def applied(tables: SheetRows, changes: Iterable[Change]) -> SheetRows:
     """A copy with these cells set. Emptying the cell that names a row removes the row."""
     named = {t: {name: dict(row) for name, row in _named(t, rows)} for t, rows in tables.items()}
     for place, _, new in changes:
@@ -64,7 +64,7 @@ def applied(tables: Tables, changes: Iterable[Change]) -> Tables:
     }
 
 
-def overwritten(tables: Tables, changes: Sequence[Change]) -> list[Change]:
+def overwritten(tables: SheetRows, changes: Sequence[Change]) -> list[Change]:
     """The cells that hold something which applying these changes would lose unawares."""
     now, expected = filled_cells(tables), {change.place: change for change in changes}
     found = [
@@ -88,7 +88,7 @@ def refuse_stale(found: Sequence[Change], refusal: str, remedy: str) -> None:
         raise StaleError(f"{refusal}, as it was edited meanwhile: {place} {state}{more}. {remedy}")
 
 
-def _named(table: str, rows: list[Cells]) -> Iterator[tuple[tuple[str, int], Cells]]:
+def _named(table: str, rows: list[SheetRow]) -> Iterator[tuple[tuple[str, int], SheetRow]]:
     met: Counter[str] = Counter()
     for row in rows:
         name = " ".join(row[COLUMNS[table][0]].split())

@@ -8,7 +8,7 @@ from harness.core.progress import Progress, silent
 from harness.packs.languages import check_language
 from harness.packs.pack import Pack, load_pack
 from harness.scoring.lock import lock_problems
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 
 class PackCheck(Review):
@@ -29,7 +29,7 @@ def check_pack(pack: str | Path | Pack, progress: Progress = silent) -> PackChec
     review = Review()
     try:
         if pack.topics:
-            review = review_pack(Reader(pack, progress), progress)
+            review = review_pack(MentionReader(pack, progress), progress)
     except HarnessError as error:
         if not problems:
             raise

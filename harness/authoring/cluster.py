@@ -15,10 +15,10 @@ from harness.authoring.sheets import Sheets, editing, read_sheets
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
-from harness.discovery.topics import Phrases, Topic, find_topics, named
+from harness.discovery.topics import PhrasePoints, Topic, find_topics, named
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 PROPOSED = "Proposed from keywords such as "
 
@@ -59,7 +59,7 @@ def cluster_keywords(
     _check_room(read_sheets(pack), existing, pack)
     if method == "paper":
         require_umap()
-    reader = Reader(pack if existing == "add" else pack.without_topics(), progress)
+    reader = MentionReader(pack if existing == "add" else pack.without_topics(), progress)
     readings = [reader.read(run) for run in pack_runs(pack, runs)]
     said = [[m.keyword for m in mentions_to_learn_from(r) if not m.topic] for r in readings]
     drawn = sorted(drawn_evenly(said, keywords, seed))
@@ -71,7 +71,7 @@ def cluster_keywords(
     progress("Clustering", 0, 2)
     mentions = Counter(keyword for each in said for keyword in each)
     counts = Counter({keyword: mentions[keyword] for keyword in drawn})
-    phrases = Phrases(counts, lambda texts: embedded(pack, texts), pack.settings.language)
+    phrases = PhrasePoints(counts, lambda texts: embedded(pack, texts), pack.settings.language)
     progress("Clustering", 1, 2)
     if method == "paper":
         groups = _as_the_paper(phrases, pack, seed, smallest)
@@ -125,7 +125,7 @@ def propose(sheets: Sheets, topic: Topic) -> Proposal:
 
 
 def _as_the_paper(
-    phrases: Phrases, pack: Pack, seed: int, smallest: int | None
+    phrases: PhrasePoints, pack: Pack, seed: int, smallest: int | None
 ) -> list[NDArray[np.intp]]:
     """UMAP and HDBSCAN, on plain embeddings."""
     if len(phrases.forms) < FEWEST_KEYWORDS:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from harness.authoring.pool import drawn_evenly, held_out, pack_runs
 from harness.authoring.sheets import editing
-from harness.authoring.tables import Cells
+from harness.authoring.tables import SheetRow
 from harness.core.errors import HarnessError, printable
 from harness.core.progress import Progress, silent
 from harness.packs.pack import Pack, load_pack
 from harness.runs.run import publishable
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 AUDITED_A_TOPIC = 10
 ANSWERS = 200
@@ -33,7 +33,7 @@ def draw_audit(
         raise HarnessError(
             f"The {pack.name} pack has no topics yet. Run `harness pack cluster {pack.folder}`."
         )
-    reader = Reader(pack, progress)
+    reader = MentionReader(pack, progress)
     topics = {
         mention.keyword: mention.topic
         for run in pack_runs(pack, runs)
@@ -64,7 +64,7 @@ def draw_answers(
 ) -> int:
     """Top the answers to label up to `count`, evenly across models. Gives how many were added."""
     pack = load_pack(pack)
-    rows: dict[str, Cells] = {}
+    rows: dict[str, SheetRow] = {}
     groups = []
     with editing(pack, "Draw answers to label") as sheets:
         have = {row["text"].strip() for row in sheets.answers}

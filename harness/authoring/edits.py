@@ -9,10 +9,10 @@ from textwrap import shorten
 from harness.authoring.changes import Change, Place
 from harness.authoring.labels import check_said, parsed_keywords, written_keywords
 from harness.authoring.sheets import Sheets, editing, read_sheets, refuse_unseen
-from harness.authoring.tables import Cells
+from harness.authoring.tables import SheetRow
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
-from harness.packs.taxonomy import NO_TOPIC, TOPICS_FILE, UNSORTED, Labels, normal_form
+from harness.packs.taxonomy import NO_TOPIC, TOPICS_FILE, UNSORTED, LabelLookup, normal_form
 from harness.report.wording import listed
 
 
@@ -51,7 +51,7 @@ def rename_topic(
 def merge_topics(pack: Pack, topics: Sequence[str], into: str, seen: Sheets | None = None) -> None:
     """Merging into a special label drops the topics."""
     with editing(pack, f"Put {', '.join(topics)} under {into}", seen) as sheets:
-        into = Labels(sheets.topics).find(into, "Cannot merge")
+        into = LabelLookup(sheets.topics).find(into, "Cannot merge")
         gone = {_topic(sheets, topic) for topic in topics} - {into}
         _relabel(sheets, dict.fromkeys(gone, into))
         for topic in gone:
@@ -64,7 +64,7 @@ def move_keywords(
     """Keywords that the pack lacks are added."""
     counted = f"{len(keywords):,} keywords" if len(keywords) != 1 else next(iter(keywords))
     with editing(pack, f"Put {counted} under {label}", seen) as sheets:
-        _place(sheets, keywords, Labels(sheets.topics).find(label, "Cannot move"))
+        _place(sheets, keywords, LabelLookup(sheets.topics).find(label, "Cannot move"))
 
 
 def add_keywords(pack: Pack, keywords: Collection[str], label: str) -> str:
@@ -86,7 +86,7 @@ def label_keyword(
 ) -> None:
     with editing(pack, f"Audit {keyword}", seen) as sheets:
         rows = [row for row in sheets.audit if row["keyword"] == keyword]
-        _label(rows, "topic", Labels(sheets.topics).find(label, keyword), labeller)
+        _label(rows, "topic", LabelLookup(sheets.topics).find(label, keyword), labeller)
 
 
 def label_answer(
@@ -99,12 +99,12 @@ def label_answer(
             if set(keyword) & set(";>"):
                 raise HarnessError(f"Not saved: a keyword can't hold ; or >, as {keyword!r} does.")
         written = written_keywords(keywords.items())
-        pairs = parsed_keywords(written, Labels(sheets.topics), "Not saved")
+        pairs = parsed_keywords(written, LabelLookup(sheets.topics), "Not saved")
         rows = [row for row in sheets.answers if row["text"] == text]
         _label(rows, "keywords", written_keywords(pairs), labeller)
 
 
-def _label(rows: list[Cells], column: str, label: str, labeller: str) -> None:
+def _label(rows: list[SheetRow], column: str, label: str, labeller: str) -> None:
     """The rows may have changed since they were shown, in another tab or in a spreadsheet."""
     if not (labeller := labeller.strip()):
         raise HarnessError("Say who is labelling first. The pack's card names them.")
@@ -118,7 +118,7 @@ def _label(rows: list[Cells], column: str, label: str, labeller: str) -> None:
 
 
 def _topic(sheets: Sheets, typed: str) -> str:
-    topic = Labels(sheets.topics).find(typed, "Cannot change it")
+    topic = LabelLookup(sheets.topics).find(typed, "Cannot change it")
     if topic not in sheets.topics:
         raise HarnessError(f"{topic} is not a topic. Move its keywords instead.")
     return topic
@@ -128,7 +128,7 @@ def _define(sheets: Sheets, name: str, definition: str, row: dict[str, str]) -> 
     name, definition = " ".join(name.split()), " ".join(definition.split())
     if not (name and definition):
         raise HarnessError("A topic needs a name and a definition.")
-    if taken := Labels(sheets.topics).spellings.get(normal_form(name)):
+    if taken := LabelLookup(sheets.topics).spellings.get(normal_form(name)):
         raise HarnessError(f"{taken} exists already. Merge into it, or choose another name.")
     sheets.topics[name] = row | {"topic": name, "definition": definition}
     return name
@@ -146,7 +146,7 @@ def _relabel(sheets: Sheets, changes: Mapping[str, str]) -> None:
     changes = {old: NO_TOPIC if new == UNSORTED else new for old, new in changes.items()}
     for row in sheets.audit:
         row["topic"] = changes.get(row["topic"], row["topic"])
-    known = Labels(sheets.topics)
+    known = LabelLookup(sheets.topics)
     for row in sheets.answers:
         if row["keywords"]:
             pairs = parsed_keywords(row["keywords"], known, "")

@@ -20,7 +20,7 @@ from harness.packs.pack import (
 from harness.scoring.health import measure_health
 from harness.scoring.lock import file_hashes
 from harness.scoring.mentions import MENTIONS_FILE
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.standing import decide_standing
 
 
@@ -38,7 +38,7 @@ def freeze_pack(pack: str | Path | Pack, progress: Progress = silent) -> Lock:
     from harness.instrument.instrument import freeze_instrument
 
     freeze_instrument(pack)
-    reader = Reader(pack, progress)
+    reader = MentionReader(pack, progress)
     readings = reader.baselines
     for reading in readings:
         standing, reason = decide_standing(reading, measure_health(reading), pack)

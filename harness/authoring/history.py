@@ -21,7 +21,7 @@ from harness.authoring.changes import (
 )
 from harness.authoring.tables import (
     COLUMNS,
-    Tables,
+    SheetRows,
     Texts,
     check_tables,
     read_tables,
@@ -212,10 +212,10 @@ def _saved(pack: Pack, names: Iterable[str]) -> Texts:
     return {name: saved_text(pack.folder / name) for name in names}
 
 
-def _tables(pack: Pack, texts: Texts, names: Iterable[str]) -> Tables:
+def _tables(pack: Pack, texts: Texts, names: Iterable[str]) -> SheetRows:
     with trial(pack, texts) as copy:
         return read_tables(copy.folder, names)
 
 
-def _texts(pack: Pack, tables: Tables) -> dict[str, str]:
+def _texts(pack: Pack, tables: SheetRows) -> dict[str, str]:
     return {name: table_text(pack.folder / name, rows) for name, rows in tables.items()}

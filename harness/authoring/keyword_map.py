@@ -13,14 +13,14 @@ from harness.core.records import Record
 from harness.instrument.parts import Vectors
 from harness.packs.pack import Pack
 
-Places = dict[str, tuple[float, float]]
+MapPositions = dict[str, tuple[float, float]]
 
 _MAP_FILE = "map.json.gz"
 _MOST_UNPLACED = 0.2
 
 
 class _Map(Record):
-    places: Places
+    places: MapPositions
 
 
 def embedded(pack: Pack, keywords: Sequence[str]) -> Vectors:
@@ -29,16 +29,16 @@ def embedded(pack: Pack, keywords: Sequence[str]) -> Vectors:
     return local_embedder(pack.settings.instrument.embedder).embed(keywords)
 
 
-def draw_map(pack: Pack, keywords: Sequence[str], vectors: Vectors) -> Places:
+def draw_map(pack: Pack, keywords: Sequence[str], vectors: Vectors) -> MapPositions:
     points = reduced(vectors, 2, seed=0, spacing=0.3).astype(float).round(3).tolist()
     drawn = _Map(places=dict(zip(keywords, points, strict=True)))
     write_record(workspace(pack) / _MAP_FILE, drawn)
     return drawn.places
 
 
-def keyword_map(pack: Pack, labels: Mapping[str, str]) -> Places:
+def keyword_map(pack: Pack, labels: Mapping[str, str]) -> MapPositions:
     """A place for each keyword. A few new ones join their topics, so that the map stays put."""
-    places: Places = {}
+    places: MapPositions = {}
     with suppress(HarnessError):
         places = read_record(_Map, workspace(pack) / _MAP_FILE).places
     unplaced = sorted(labels.keys() - places.keys())

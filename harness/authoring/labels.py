@@ -11,13 +11,13 @@ from harness.core.files import explain
 from harness.core.records import Record
 from harness.core.tables import Row, read_table, unguarded
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
-from harness.packs.taxonomy import NO_TOPIC, UNSORTED, Labels, cell, filled, normal_form
+from harness.packs.taxonomy import NO_TOPIC, UNSORTED, LabelLookup, cell, filled, normal_form
 from harness.runs.records import Finish
 
 NO_KEYWORDS = "(none)"
 """An empty cell means that nobody has read the answer yet."""
 
-Kind = Literal["base", "chat", "dense", "unknown"]
+AnswerKind = Literal["base", "chat", "dense", "unknown"]
 """Imported answers don't always show whether a base or a chat model gave them."""
 Sense = Literal["sensible", "nonsense", "off-subject"]
 
@@ -29,7 +29,7 @@ class Label(Record):
 
 class LabelledAnswer(Record):
     text: str
-    kind: Kind
+    kind: AnswerKind
     keywords: tuple[Label, ...]
     sense: Sense | None = None
     finish: Finish | None = None
@@ -50,7 +50,7 @@ def written_keywords(pairs: Iterable[tuple[str, str]]) -> str:
     return "; ".join(f"{keyword} > {topic}" for keyword, topic in pairs) or NO_KEYWORDS
 
 
-def parsed_keywords(written: str, known: Labels, where: str) -> Iterator[tuple[str, str]]:
+def parsed_keywords(written: str, known: LabelLookup, where: str) -> Iterator[tuple[str, str]]:
     """Each keyword with its label, from "carbon tax > carbon pricing; prayer > (no topic)"."""
     if normal_form(written).strip("()") == NO_KEYWORDS.strip("()"):
         return
@@ -72,7 +72,7 @@ def check_said(keyword: str, text: str, where: str) -> None:
 
 def read_validation(pack: Pack) -> list[LabelledAnswer]:
     """The answers that have been labelled so far."""
-    known, answers = Labels(pack.topics), []
+    known, answers = LabelLookup(pack.topics), []
     for row in _labelled_rows(pack.folder / VALIDATION_FILE, "text", "keywords"):
         text, keywords = unguarded(str(row.cells["text"])), []
         for keyword, topic in parsed_keywords(cell(row, "keywords"), known, row.where):
@@ -93,7 +93,7 @@ def read_validation(pack: Pack) -> list[LabelledAnswer]:
 
 def read_audit(pack: Pack) -> list[AuditedKeyword]:
     """The keywords that have been labelled so far."""
-    known = Labels(pack.topics)
+    known = LabelLookup(pack.topics)
     audited = [
         AuditedKeyword(
             keyword=normal_form(filled(row, "keyword")),

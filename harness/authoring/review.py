@@ -8,7 +8,7 @@ from harness.authoring.labels import read_audit, read_validation
 from harness.authoring.pool import stored_runs
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 
 class Review(Record):
@@ -20,7 +20,7 @@ class Review(Record):
     advice: tuple[Advice, ...] = ()
 
 
-def review_pack(reader: Reader, progress: Progress = silent) -> Review:
+def review_pack(reader: MentionReader, progress: Progress = silent) -> Review:
     """Coverage is that of the baselines, or of the user's runs while there are none."""
     pack = reader.pack
     answers = read_validation(pack)

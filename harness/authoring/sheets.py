@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from harness.authoring import history
 from harness.authoring.changes import Change, differences, filled_cells, refuse_stale
-from harness.authoring.tables import COLUMNS, Cells, Tables, check_tables, read_tables, table_text
+from harness.authoring.tables import (
+    COLUMNS,
+    SheetRow,
+    SheetRows,
+    check_tables,
+    read_tables,
+    table_text,
+)
 from harness.packs.pack import Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE
 
@@ -15,12 +22,12 @@ from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE
 class Sheets:
     """Each row keeps any columns that its curators added."""
 
-    topics: dict[str, Cells]
-    references: dict[str, Cells]
-    audit: list[Cells]
-    answers: list[Cells]
+    topics: dict[str, SheetRow]
+    references: dict[str, SheetRow]
+    audit: list[SheetRow]
+    answers: list[SheetRow]
 
-    def tables(self) -> Tables:
+    def tables(self) -> SheetRows:
         """A copy in the order that is saved: topics by name, each topic's keywords together."""
         topics = [row for _, row in sorted(self.topics.items())]
         references = sorted(self.references.values(), key=lambda r: (r["topic"], r["keyword"]))
@@ -32,7 +39,7 @@ def read_sheets(pack: Pack) -> Sheets:
     """The tables as they are on disk now. A mistake in any of them is named by its line."""
     check_tables(pack)
     topics, references, audit, answers = read_tables(pack.folder).values()
-    by_keyword: dict[str, Cells] = {}
+    by_keyword: dict[str, SheetRow] = {}
     for row in references:
         earlier = by_keyword.get(row["keyword"], {})
         by_keyword[row["keyword"]] = row | {name: text for name, text in earlier.items() if text}

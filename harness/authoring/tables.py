@@ -13,10 +13,10 @@ from harness.core.errors import HarnessError
 from harness.core.files import naming, read_bounded
 from harness.core.tables import Header, Row, find_header, guarded, read_table, read_text, unguarded
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
-from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, Labels, cell, normal_form
+from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, LabelLookup, cell, normal_form
 
-Cells = dict[str, str]
-Tables = dict[str, list[Cells]]
+SheetRow = dict[str, str]
+SheetRows = dict[str, list[SheetRow]]
 Texts = Mapping[str, str | None]
 """Files by name, with None for one that doesn't exist."""
 
@@ -31,9 +31,9 @@ COLUMNS = {
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def read_tables(folder: Path, names: Iterable[str] = COLUMNS) -> Tables:
+def read_tables(folder: Path, names: Iterable[str] = COLUMNS) -> SheetRows:
     """Keywords and topics get one spelling. The tables needn't agree with each other."""
-    known = Labels([row["topic"] for row in _rows(folder / TOPICS_FILE)]).spellings
+    known = LabelLookup([row["topic"] for row in _rows(folder / TOPICS_FILE)]).spellings
     tables = {name: _rows(folder / name) for name in names}
     for row in tables.get(REFERENCES_FILE, []) + tables.get(AUDIT_FILE, []):
         row["keyword"] = normal_form(row["keyword"])
@@ -46,7 +46,7 @@ def saved_text(path: Path) -> str | None:
     return read_bounded(path).decode(errors="surrogateescape") if path.exists() else None
 
 
-def table_text(path: Path, rows: list[Cells]) -> str:
+def table_text(path: Path, rows: list[SheetRow]) -> str:
     """These rows in place of the file's, under its own notes, headings and delimiter."""
     needed = COLUMNS[path.name]
     saved = io.StringIO(read_text(path) if path.exists() else "").readlines()
@@ -86,7 +86,7 @@ def trial(pack: Pack, changed: Texts) -> Iterator[Pack]:
             raise HarnessError(str(error).replace(f"{folder}{os.sep}", "")) from error
 
 
-def _rows(path: Path) -> list[Cells]:
+def _rows(path: Path) -> list[SheetRow]:
     rows = read_table(path, COLUMNS[path.name]) if path.exists() else []
     return [{unguarded(name): _text(row, name) for name in row.cells} for row in rows]
 

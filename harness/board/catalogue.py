@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from harness.board.board import Board, LeftOut
-from harness.board.listing import Candidate, Kind
+from harness.board.listing import Candidate, ListingKind
 from harness.board.loading import ListingLoader
 from harness.core.errors import HarnessError
 from harness.core.files import read_record
@@ -30,7 +30,7 @@ _SECONDS_UNANNOUNCED = 3
 
 
 @dataclass(frozen=True)
-class Sources:
+class BoardInputs:
     packs: tuple[str, ...] = ()
     """Names or folders. With none, every shipped pack."""
     submissions: tuple[Path, ...] = ()
@@ -50,7 +50,7 @@ class Sources:
 class Catalogue:
     """Every pack's board. A folder is read once, and again only when its own files change."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: BoardInputs) -> None:
         self._sources = sources
         every = [shipped("domains") / name for name in shipped_packs()]
         named = sources.packs or (ALL_PACKS,)
@@ -59,7 +59,7 @@ class Catalogue:
         if len(self._loaders) < len(packs):
             raise HarnessError("Two of the packs have the same name. Give --pack only one of them.")
         self.titles = {name: each.pack.settings.title for name, each in self._loaders.items()}
-        self._read: dict[tuple[Path, Kind], tuple[_FileStates, Candidate | LeftOut]] = {}
+        self._read: dict[tuple[Path, ListingKind], tuple[_FileStates, Candidate | LeftOut]] = {}
         self._boards: dict[str, tuple[list[Candidate | LeftOut], Board]] = {}
         self._lock = threading.Lock()
         self._ledger = Ledger(sources.ledger or DEFAULT_LEDGER)
@@ -115,7 +115,7 @@ class Catalogue:
                 progress(f"Reading {loader.pack.name}", done, len(folders))
         return found
 
-    def _folders(self) -> Iterator[tuple[Path, str | None, Kind]]:
+    def _folders(self) -> Iterator[tuple[Path, str | None, ListingKind]]:
         """Each entry and private run, with its pack's name."""
         sources = self._sources
         roots = shipped("submissions"), *(sources.submissions or [DEFAULT_SUBMISSIONS])
@@ -136,7 +136,7 @@ class Catalogue:
         return entry.parent.name
 
     def _remembered(
-        self, loader: ListingLoader, folder: Path, kind: Kind, pack: str | None
+        self, loader: ListingLoader, folder: Path, kind: ListingKind, pack: str | None
     ) -> Candidate | LeftOut:
         states: _FileStates = ()
         try:
@@ -155,7 +155,7 @@ class Catalogue:
 
 
 @cache
-def catalogue_of(sources: Sources) -> Catalogue:
+def catalogue_of(sources: BoardInputs) -> Catalogue:
     """The command and the app's visitors share one."""
     return Catalogue(sources)
 

@@ -21,8 +21,8 @@ from harness.runs.run import model_family, model_owner, short_name
 from harness.scoring.scores import Scores
 from harness.scoring.standing import Standing
 
-Kind = Literal["baseline", "entry", "private"]
-Source = Literal["baseline", "private"] | Proof
+ListingKind = Literal["baseline", "entry", "private"]
+ListingSource = Literal["baseline", "private"] | Proof
 
 UNSTATED = "not stated"
 # 1_6b may be 1.6B or version 1 at 6B, and 1M is a length of context, so neither is read.
@@ -44,7 +44,7 @@ class Candidate:
     """What the small files of a baseline, an entry or a private run say."""
 
     folder: Path
-    source: Source
+    source: ListingSource
     """An entry's comes from the ledger, and never from its own files."""
     record: RunRecord
     details: Details
@@ -56,7 +56,7 @@ class Candidate:
     """Whether it also holds such scores that no longer fit its answers, or are stale."""
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ListingKind:
         return self.source if self.source in ("baseline", "private") else "entry"
 
     @property

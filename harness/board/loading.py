@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from harness.board.listing import Candidate, Kin, Kind
+from harness.board.listing import Candidate, Kin, ListingKind
 from harness.core.errors import HarnessError
 from harness.core.files import read_record, write_record
 from harness.core.locations import cache_folder
@@ -26,11 +26,11 @@ from harness.runs.run import (
     publishable,
 )
 from harness.scoring.mentions import READING_VERSION, Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
 from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
 
-_RENEW: dict[Kind, str] = {
+_RENEW: dict[ListingKind, str] = {
     "baseline": "`harness pack freeze` renews it.",
     "entry": "Delete it, and run `harness submit` on its run again.",
     "private": "`harness score` on its folder renews it from its stored answers, with no sampling.",
@@ -42,7 +42,7 @@ class ListingLoader:
 
     def __init__(self, pack: Pack) -> None:
         self.pack = pack
-        self._reader = Reader(pack)
+        self._reader = MentionReader(pack)
 
     @cached_property
     def baseline_readings(self) -> tuple[Reading, ...]:
@@ -149,7 +149,7 @@ class ListingLoader:
         self,
         scores: Scores,
         folder: Path,
-        kind: Kind,
+        kind: ListingKind,
         record: RunRecord,
         written: str | None = None,
     ) -> bool:
@@ -167,7 +167,7 @@ class ListingLoader:
             sound.touch()
         return True
 
-    def _reading(self, folder: Path, kind: Kind) -> Reading:
+    def _reading(self, folder: Path, kind: ListingKind) -> Reading:
         if kind == "baseline":
             return next(each for each in self.baseline_readings if each.run.folder == folder)
         if kind == "private":
@@ -177,11 +177,11 @@ class ListingLoader:
         is_current = self._reader.is_current(stored.mentions, stored.run)
         return self._checked(stored.run, reading if is_current else None, kind)
 
-    def _stored(self, run: Run, kind: Kind) -> Reading:
+    def _stored(self, run: Run, kind: ListingKind) -> Reading:
         self.pack.check_prompts(run)
         return self._checked(run, self._reader.stored(run), kind)
 
-    def _checked(self, run: Run, reading: Reading | None, kind: Kind) -> Reading:
+    def _checked(self, run: Run, reading: Reading | None, kind: ListingKind) -> Reading:
         if reading and run.answers and not misalignment(reading):
             return reading
         if kind == "private" and (run.cut_short or not run.answers):

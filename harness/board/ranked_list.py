@@ -11,7 +11,7 @@ from harness.board.listing import UNSTATED, Listing, size_name
 from harness.board.ranking import SOURCE_MEANINGS, rank_text
 from harness.board.view import Controls, Download, Part, Visit
 from harness.report.blocks import Cell, Gauge, Link, Paragraph, Table, Tile
-from harness.report.spreadsheets import Row, csv_text
+from harness.report.spreadsheets import CsvRow, csv_text
 from harness.report.wording import Format, counted, estimate, one_line
 
 Order = tuple[str, Callable[[Listed], float | None]]
@@ -45,7 +45,7 @@ class RankedList(Generic[Listed]):
         visit: Visit,
         orders: Mapping[str, Order[Listed]],
         tables: Callable[[Sequence[Listed]], list[Part]],
-        row: Callable[[Listed], Row],
+        row: Callable[[Listed], CsvRow],
         file_name: str,
     ) -> list[Part]:
         """`tables` is given the listings of one page, and its first part is the ranking."""

@@ -8,10 +8,10 @@ from harness.board.listing import UNSTATED, Listing
 from harness.board.overall import OverallListing, overall_listings
 from harness.packs.pack import ALL_PACKS
 from harness.report.measures import MEASURES, VARIETY_KEPT
-from harness.report.spreadsheets import Row
+from harness.report.spreadsheets import CsvRow
 
 
-def all_rows(boards: Sequence[Board]) -> list[Row]:
+def all_rows(boards: Sequence[Board]) -> list[CsvRow]:
     """Each pack's rows in turn. With several packs, each also has its model's overall figures."""
     if len(boards) == 1:
         return list(map(pack_row, boards[0].listings))
@@ -26,7 +26,7 @@ def all_rows(boards: Sequence[Board]) -> list[Row]:
     ]
 
 
-def pack_row(listing: Listing) -> Row:
+def pack_row(listing: Listing) -> CsvRow:
     scores, suppressed = listing.scores, listing.suppressed
     row = _place(scores.pack, listing)
     for measure in MEASURES:
@@ -41,7 +41,7 @@ def pack_row(listing: Listing) -> Row:
     }
 
 
-def overall_row(listing: OverallListing) -> Row:
+def overall_row(listing: OverallListing) -> CsvRow:
     by_pack = {
         f"{VARIETY_KEPT.key}_on_{pack}": own.figure(VARIETY_KEPT).value if own else None
         for pack, own in listing.by_pack.items()
@@ -50,11 +50,11 @@ def overall_row(listing: OverallListing) -> Row:
     return {**_place(ALL_PACKS, listing), **overall, **by_pack, **_about(listing)}
 
 
-def _ends(name: str, interval: Interval) -> Row:
+def _ends(name: str, interval: Interval) -> CsvRow:
     return {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
 
 
-def _place(pack: str, listing: Listing) -> Row:
+def _place(pack: str, listing: Listing) -> CsvRow:
     rank, best, worst = listing.rank or (None, None, None)
     return {
         "pack": pack,
@@ -69,7 +69,7 @@ def _place(pack: str, listing: Listing) -> Row:
     }
 
 
-def _about(listing: Listing) -> Row:
+def _about(listing: Listing) -> CsvRow:
     return {
         "organisation": None if listing.organisation == UNSTATED else listing.organisation,
         "family": listing.family,

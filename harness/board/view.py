@@ -30,7 +30,7 @@ class Search:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class SingleChoice:
     key: str
     label: str
     options: Mapping[str, str]
@@ -50,7 +50,7 @@ class MultipleChoice:
     chosen: Sequence[str]
 
 
-Control = Search | Choice | MultipleChoice
+Control = Search | SingleChoice | MultipleChoice
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +136,7 @@ class Visit:
         options: Mapping[str, str],
         default: str | None = None,
         exported: bool = False,
-    ) -> Choice:
+    ) -> SingleChoice:
         """The first option is the default, unless one is given."""
         default = next(iter(options)) if default is None else default
         chosen = self.query.get(key, default)
@@ -147,9 +147,9 @@ class Visit:
             Link(text, self.display.href(changed(self.query, key, value)))
             for value, text in (options.items() if exported and not self.display.live else ())
         ]
-        return Choice(key, label, options, chosen, links)
+        return SingleChoice(key, label, options, chosen, links)
 
-    def model(self) -> tuple[Choice, Listing]:
+    def model(self) -> tuple[SingleChoice, Listing]:
         """The model that a page is about. An export has that page for every one."""
         first = (self.board.entries or self.board.listings)[0]
         choice = self.choice("model", "Model", named(self.board.listings), first.id, exported=True)

@@ -62,11 +62,11 @@ def leaderboard(
     """
     if export and (table or as_json):
         raise click.UsageError("Give --export or --table, not both.")
-    from harness.board.catalogue import Catalogue, Sources, catalogue_of
+    from harness.board.catalogue import BoardInputs, Catalogue, catalogue_of
     from harness.core.locations import shipped
     from harness.core.serving import serve
 
-    sources = Sources(packs, submissions, runs, ledger)
+    sources = BoardInputs(packs, submissions, runs, ledger)
     serving = not (export or table or as_json)
     with progress_bars() as progress:
         catalogue = catalogue_of(sources) if serving else Catalogue(sources)

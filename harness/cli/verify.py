@@ -11,7 +11,7 @@ from harness.cli.output import print_json, progress_bars
 from harness.core.errors import printable
 
 if TYPE_CHECKING:
-    from harness.entries.checked import Checked
+    from harness.entries.checked import CheckedEntry
 
 _STALE_STATUS = 5
 _COLOURS = {"verified": "green", "updated": "green", "rejected": "red"}
@@ -83,7 +83,7 @@ def verify(
         raise SystemExit(1 if counts["rejected"] or counts["unchecked"] else _STALE_STATUS)
 
 
-def _place(checked: "Checked") -> str:
+def _place(checked: "CheckedEntry") -> str:
     if checked.standing == "ranked" and checked.proof == "self-reported":
         return "reproduced here, and not yet in the ledger" if checked.reproduced else checked.proof
     return f"{checked.standing}, {checked.proof}"

@@ -27,14 +27,14 @@ _MERGE = (
 )
 
 
-class Saved(NamedTuple):
+class SavedCheckpoint(NamedTuple):
     name: str
     model: Model
     step: int | None
     """None for all, unless their names give steps that rise."""
 
 
-def saved_checkpoints(of: Model, revisions: Sequence[str] = ()) -> list[Saved]:
+def saved_checkpoints(of: Model, revisions: Sequence[str] = ()) -> list[SavedCheckpoint]:
     """`revisions` are taken in the order given, and each may be a pattern such as step*000."""
     folder = user_path(of.model)
     if not folder.is_dir():
@@ -46,12 +46,12 @@ def saved_checkpoints(of: Model, revisions: Sequence[str] = ()) -> list[Saved]:
     steps = [step for name in changes if (step := _step(name)) is not None]
     rising = len(steps) == len(changes) and all(a < b for a, b in pairwise(steps))
     return [
-        Saved(name, of.model_copy(update=change), _step(name) if rising else None)
+        SavedCheckpoint(name, of.model_copy(update=change), _step(name) if rising else None)
         for name, change in changes.items()
     ]
 
 
-def stated_base(of: Model, first: Saved) -> Model | None:
+def stated_base(of: Model, first: SavedCheckpoint) -> Model | None:
     """The model under the first checkpoint's adapter, or else the one that a model card names."""
     checkpoint = find_checkpoint(first.model.model, first.model.revision)
     if checkpoint.base and checkpoint.base.name != checkpoint.name:

@@ -28,7 +28,7 @@ from harness.runs.folder import (
 )
 from harness.runs.records import Answer, AnswerKey, RunRecord
 from harness.runs.run import Run, is_run, load_record, load_run, short_name
-from harness.sampling.protocol import Conversation, CountsTokens, Sampler, Session, Source
+from harness.sampling.protocol import Conversation, CountsTokens, ModelSource, Sampler, Session
 
 # So many conversations are finished before more are started.
 _CONVERSATIONS_AT_ONCE = 256
@@ -48,7 +48,7 @@ def unfinished_conversations(plan: Plan, folder: Path) -> list[Conversation]:
     return [plan.conversation(key, begun.get(key, ())) for key in missing]
 
 
-def collect(source: Source, plan: Plan, folder: Path, progress: Progress = silent) -> Run:
+def collect(source: ModelSource, plan: Plan, folder: Path, progress: Progress = silent) -> Run:
     """Finish the run in a locked folder. The model isn't loaded if nothing is missing."""
     conversations = unfinished_conversations(plan, folder)
     if served := on_endpoint(source):
@@ -63,7 +63,9 @@ def collect(source: Source, plan: Plan, folder: Path, progress: Progress = silen
     return load_run(folder)
 
 
-def _require_same_model(source: Source, plan: Plan, folder: Path, session: Session | None) -> None:
+def _require_same_model(
+    source: ModelSource, plan: Plan, folder: Path, session: Session | None
+) -> None:
     if is_run(folder):
         run = load_run(folder)
         if change := change_since(run, source, plan, session):
@@ -71,7 +73,7 @@ def _require_same_model(source: Source, plan: Plan, folder: Path, session: Sessi
 
 
 def _sample(
-    source: Source,
+    source: ModelSource,
     session: Session,
     plan: Plan,
     folder: Path,

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pydantic import JsonValue
 
 from harness.runs.records import Origin, Sampling
-from harness.sampling.protocol import OnEndpoint, PromptText, Request, Session, Source
+from harness.sampling.protocol import ModelSource, OnEndpoint, PromptText, Request, Session
 
 
 class HeldSource:
@@ -15,7 +15,7 @@ class HeldSource:
     Runs with other sampling settings need another session, so it then opens again.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ModelSource) -> None:
         self.unheld = source
         self._stack = ExitStack()
         self._open: tuple[Sampling, Session] | None = None
@@ -46,7 +46,7 @@ class HeldSource:
         self._stack.close()
 
 
-def on_endpoint(source: Source) -> OnEndpoint | None:
+def on_endpoint(source: ModelSource) -> OnEndpoint | None:
     """The source itself, held or not, if others run its server."""
     if isinstance(source, HeldSource):
         return on_endpoint(source.unheld)

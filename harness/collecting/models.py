@@ -1,4 +1,4 @@
-"""From a user's description of a model to a Source."""
+"""From a user's description of a model to a ModelSource."""
 
 from contextlib import AbstractContextManager
 from typing import Any, Literal, Self
@@ -11,7 +11,7 @@ from harness.core.errors import HarnessError
 from harness.endpoints.address import same_server
 from harness.runs.records import Style
 from harness.sampling.container.settings import ServeSettings
-from harness.sampling.protocol import Source
+from harness.sampling.protocol import ModelSource
 from harness.sampling.remote.settings import EndpointSettings
 
 LOCAL = "local"
@@ -76,7 +76,7 @@ def one_cap(model: object) -> AbstractContextManager[Budget]:
     return max_cost(model.max_cost if isinstance(model, Model) else None)
 
 
-def find_source(model: str | Model | Source) -> Source:
+def find_source(model: str | Model | ModelSource) -> ModelSource:
     if isinstance(model, str):
         model = Model(model=model)
     if not isinstance(model, Model):
@@ -126,7 +126,7 @@ def in_memory(
     name: str | None = None,
     style: Style | None = None,
     batch_size: int | None = None,
-) -> Source:
+) -> ModelSource:
     """A loaded transformers or PEFT model, to evaluate on its device. It is left as it was.
 
     The result stands for the model as it is now, so call this again after more training.

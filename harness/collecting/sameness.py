@@ -16,7 +16,7 @@ from harness.endpoints.servers.server import ONE_AT_A_TIME
 from harness.runs.folder import unfinished_turns
 from harness.runs.records import RunRecord
 from harness.runs.run import Run, is_run
-from harness.sampling.protocol import Probe, Session, Source
+from harness.sampling.protocol import ModelSource, Probe, Session
 
 PROBES_FILE = "probes.json"
 BLENDED = "The server's model changed during the run, so its answers may come from two models."
@@ -46,7 +46,7 @@ def stale_run_error(run: Run, change: str) -> HarnessError:
     return StaleRunError(message, change) if run.finished else HarnessError(message)
 
 
-def needs_probes(source: Source) -> bool:
+def needs_probes(source: ModelSource) -> bool:
     served = on_endpoint(source)
     return served is not None and served.needs_probes
 
@@ -58,7 +58,7 @@ def is_biased_by_batching(record: RunRecord) -> bool:
 
 
 def change_since(
-    run: Run, source: Source, plan: Plan, session: Session | None = None
+    run: Run, source: ModelSource, plan: Plan, session: Session | None = None
 ) -> str | None:
     """Why the run can't stand for the source, or None. Without a session, one may be opened."""
     if is_biased_by_batching(run.record):

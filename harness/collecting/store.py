@@ -27,20 +27,20 @@ from harness.packs.pack import Pack
 from harness.runs.folder import DEFAULT_ROOT, FolderBusyError, folder_after, latest_folder, locked
 from harness.runs.records import Origin, RunRecord, Setup
 from harness.runs.run import RECORD_FILE, Run, is_run, load_record, load_run
-from harness.sampling.protocol import Source
+from harness.sampling.protocol import ModelSource
 
 log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 1.0
 
-BaselineChoice = str | Path | Model | Source
+BaselineChoice = str | Path | Model | ModelSource
 # A run in another precision, or with more answers, still samples the same model.
 _MAY_DIFFER = ("dtype", "prompt_ids", "samples")
 
 
 @dataclass(frozen=True, slots=True)
 class Unsampled:
-    source: Source
+    source: ModelSource
     plan: Plan
     stored: Run | None = None
     """A finished run to use instead, if probes show that the server still has its model."""
@@ -119,7 +119,9 @@ def _stored_baseline(model: Model, pack: Pack, of: Setup) -> Run:
     return run
 
 
-def run_of(source: Source, plan: Plan, pack: Pack, *, same_dtype: bool = False) -> Run | Unsampled:
+def run_of(
+    source: ModelSource, plan: Plan, pack: Pack, *, same_dtype: bool = False
+) -> Run | Unsampled:
     """A finished run, if one is known to be of this model without asking it anything."""
     if not needs_probes(source):
         return finished_run(plan.setup, pack, same_dtype=same_dtype) or Unsampled(source, plan)
@@ -149,7 +151,11 @@ def finish_run(run: Run | Unsampled, progress: Progress) -> Run:
 
 
 def collect_current(
-    source: Source, plan: Plan, folder: Path, take: Callable[[Path], object], progress: Progress
+    source: ModelSource,
+    plan: Plan,
+    folder: Path,
+    take: Callable[[Path], object],
+    progress: Progress,
 ) -> Run:
     """Collect in a default folder, or in the next if it has a finished run of other weights.
 

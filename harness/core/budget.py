@@ -10,13 +10,13 @@ from pathlib import Path
 from harness.core.errors import HarnessError
 from harness.core.files import naming, read_bounded
 
-LEDGER_FILE = "spent.log"
+SPENDING_LOG = "spent.log"
 _LOCK = threading.RLock()
 
 
 class CapReachedError(HarnessError):
     def __init__(self, budget: "Budget", most: float) -> None:
-        counted = f" That includes earlier attempts, as {budget.ledger} records them."
+        counted = f" That includes earlier attempts, as {budget.log} records them."
         counted = counted if budget.inherited else ""
         super().__init__(
             f"Stopped after ${budget.spent:.4g}, as the next request could cost ${most:.2g} and "
@@ -37,7 +37,7 @@ class Budget:
     def __init__(self, limit: float = math.inf, outer: "Budget | None" = None) -> None:
         self.limit = limit
         self.covers_the_job = False
-        self.ledger: Path | None = None
+        self.log: Path | None = None
         self.spent = self.inherited = 0.0
         self._set_aside: list[float] = []
         self._chain: tuple[Budget, ...] = (self, *(outer._chain if outer else ()))
@@ -54,25 +54,25 @@ class Budget:
         """The budget for a part of the job that may have a lower limit of its own."""
         return self if limit is None or limit >= self.limit else Budget(limit, self)
 
-    def keep_in(self, folder: Path, name: str = LEDGER_FILE) -> None:
-        """The first folder that a job works in keeps its ledger, where a resume finds it.
+    def keep_in(self, folder: Path, name: str = SPENDING_LOG) -> None:
+        """The first folder that a job works in keeps its spending log, where a resume finds it.
 
-        A job that works in another job's folder gives its ledger another name.
+        A job that works in another job's folder gives its spending log another name.
         """
         with _LOCK:
             for each in self._chain:
-                if each.ledger is None:
-                    each.ledger, unwritten = folder / name, each.spent
-                    each.inherited = _total(each.ledger)
+                if each.log is None:
+                    each.log, unwritten = folder / name, each.spent
+                    each.inherited = _total(each.log)
                     each.spent += each.inherited
-                    _write(each.ledger, unwritten)
+                    _write(each.log, unwritten)
 
     def move(self, old: Path, new: Path) -> None:
         """The job in `old` is over, and one with the same limit starts in `new`."""
         with _LOCK:
             for each in self._chain:
-                if each.ledger == old / LEDGER_FILE:
-                    each.ledger, each.spent = None, each.spent - each.inherited
+                if each.log == old / SPENDING_LOG:
+                    each.log, each.spent = None, each.spent - each.inherited
             self.keep_in(new)
 
     def set_aside(self, most: float) -> bool:
@@ -97,8 +97,8 @@ class Budget:
             self._record(cost - most)
 
     def _record(self, dollars: float) -> None:
-        for ledger in {each.ledger for each in self._chain if each.ledger}:
-            _write(ledger, dollars)
+        for log in {each.log for each in self._chain if each.log}:
+            _write(log, dollars)
 
 
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
@@ -125,7 +125,7 @@ def max_cost(dollars: float | None) -> Iterator[Budget]:
 
 
 def _total(path: Path) -> float:
-    """A ledger holds one amount a line, to be added up."""
+    """A spending log holds one amount a line, to be added up."""
     try:
         total = math.fsum(map(float, read_bounded(path).split())) if path.exists() else 0.0
     except (ValueError, OverflowError):
@@ -135,7 +135,7 @@ def _total(path: Path) -> float:
     return max(0.0, total)
 
 
-def _write(ledger: Path, dollars: float) -> None:
+def _write(log: Path, dollars: float) -> None:
     if dollars:
-        with naming(ledger), ledger.open("a", encoding="ascii") as file:
+        with naming(log), log.open("a", encoding="ascii") as file:
             file.write(f"\n{dollars:.12f}")

@@ -8,7 +8,7 @@ from harness.instrument.stems import stems
 from harness.packs.pack import Pack
 from harness.runs.run import Run
 from harness.scoring.mentions import AnswerMentions
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 # The classifier's time grows with the cube of its references. It places rarer keywords itself.
 _MOST_KEYWORDS = 4000
@@ -32,7 +32,7 @@ def suited_to(pack: Pack, runs: Sequence[Run]) -> Pack:
     ]
     for threshold in (settings.keyword_threshold, *_LOWER_THRESHOLDS):
         pack = pack.with_instrument(settings.model_copy(update={"keyword_threshold": threshold}))
-        instrument = Reader(pack).instrument
+        instrument = MentionReader(pack).instrument
         for texts in tried:
             found = [text for text in instrument.read(texts).texts if text.keywords]
             if len(found) >= _ENOUGH_ANSWERS * len(texts):

@@ -10,7 +10,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.tables import Row, stream_table
 from harness.discovery.subjects import is_table
-from harness.discovery.topics import Phrases, Topic, unit
+from harness.discovery.topics import PhrasePoints, Topic, unit
 from harness.instrument.parts import Vectors
 from harness.packs.taxonomy import cell, named_topics, normal_form
 
@@ -36,7 +36,7 @@ def read_listed(path: str | Path) -> list[Topic]:
     return topics
 
 
-def fill_listed(listed: Sequence[Topic], phrases: Phrases) -> list[Topic]:
+def fill_listed(listed: Sequence[Topic], phrases: PhrasePoints) -> list[Topic]:
     """Each topic with the keywords that are closest to it. Its name and examples are always its."""
     cosines = np.stack([_closeness(topic, phrases) for topic in listed], axis=1)
     own = np.where(cosines.max(axis=1) >= _BELONGS, cosines.argmax(axis=1), -1)
@@ -53,7 +53,7 @@ def fill_listed(listed: Sequence[Topic], phrases: Phrases) -> list[Topic]:
     return topics
 
 
-def _closeness(topic: Topic, phrases: Phrases) -> Vectors:
+def _closeness(topic: Topic, phrases: PhrasePoints) -> Vectors:
     """To the topic as a whole, and to the nearest of the things that it lists."""
     parts = phrases.place([topic.name, *topic.keywords, *_parts(topic.definition or "")])
     whole = unit(parts[0] + unit(parts.sum(axis=0)))

@@ -8,7 +8,7 @@ from harness.discovery.topics import Topic, free_name
 from harness.instrument.judge import Judge
 from harness.packs.pack import Pack
 from harness.packs.settings import RemoteModel
-from harness.packs.taxonomy import Labels, normal_form
+from harness.packs.taxonomy import LabelLookup, normal_form
 
 # Only topics that the judge sees together can be merged, and its reply has a limit.
 _AT_ONCE = 100
@@ -37,7 +37,7 @@ def named_by_judge(
         name = normal_form(reply[0]) if reply else ""
         usable = 0 < len(name) <= _LONGEST_NAME and name.isprintable() and name[0].isalnum()
         merged.setdefault(name if usable else topic.name, []).append(topic)
-    used, found = set(Labels(()).spellings), []
+    used, found = set(LabelLookup(()).spellings), []
     for name, parts in merged.items():
         in_turn = chain.from_iterable(zip_longest(*(part.keywords for part in parts)))
         found.append(Topic(free_name([name], used), tuple(filter(None, in_turn))))

@@ -11,16 +11,18 @@ from harness.core.records import content_hash
 from harness.instrument.classifier import Classifier
 from harness.instrument.parts import Embedder, Extraction, Extractor, Vectors
 from harness.packs.pack import Pack
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 if TYPE_CHECKING:
     from harness.instrument.instrument import Instrument
 
 
-class RememberingReader(Reader):
+class RememberingReader(MentionReader):
     """It shares what was extracted and embedded with `earlier`, whose pack had no topics yet."""
 
-    def __init__(self, pack: Pack, progress: Progress, earlier: Reader | None = None) -> None:
+    def __init__(
+        self, pack: Pack, progress: Progress, earlier: MentionReader | None = None
+    ) -> None:
         super().__init__(pack, progress)
         self._earlier = earlier
 

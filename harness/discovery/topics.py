@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness.discovery.linkage import close_groups
 from harness.instrument.parts import Vectors
 from harness.instrument.stems import stems
-from harness.packs.taxonomy import Labels
+from harness.packs.taxonomy import LabelLookup
 
 # Clustering takes the square of this in time. Rarer keywords join the topics afterwards.
 _MOST_CLUSTERED = 4000
@@ -24,7 +24,7 @@ _FEWEST_MENTIONS, _RAREST = 3, 0.0015
 _RARE_MENTIONS, _SHARP = 8, 0.45
 _EXAMPLES = 8
 
-Rows = list[int] | NDArray[np.intp]
+RowNumbers = list[int] | NDArray[np.intp]
 Embed = Callable[[Sequence[str]], Vectors]
 
 
@@ -40,7 +40,7 @@ class Topic:
         return self.keywords[:_EXAMPLES]
 
 
-class Phrases:
+class PhrasePoints:
     """Keywords as points. The forms of one phrase are one point, so nothing can part them."""
 
     def __init__(self, said: Counter[str], embed: Embed, language: str) -> None:
@@ -63,10 +63,10 @@ class Phrases:
     def place(self, texts: Sequence[str]) -> Vectors:
         return unit(self._embed(texts) - self._centre)
 
-    def centre(self, rows: Rows) -> Vectors:
+    def centre(self, rows: RowNumbers) -> Vectors:
         return unit(np.sqrt(self.mentions[rows]) @ self.vectors[rows])
 
-    def sharpness(self, rows: Rows) -> float:
+    def sharpness(self, rows: RowNumbers) -> float:
         """The mean cosine between two different mentions."""
         total, count = self.mentions[rows] @ self.vectors[rows], self.mentions[rows].sum()
         return float((total @ total - count) / (count * (count - 1)))
@@ -91,11 +91,11 @@ class Phrases:
         return "".join(stems(keyword, self._language))
 
 
-def find_topics(phrases: Phrases, smallest: int = 1) -> list[NDArray[np.intp]]:
+def find_topics(phrases: PhrasePoints, smallest: int = 1) -> list[NDArray[np.intp]]:
     """Each topic's rows. No number of topics is aimed at, so a rare, sharp idea keeps its own."""
     fewest = max(_FEWEST_MENTIONS, _RAREST * phrases.mentions.sum())
 
-    def is_topic(rows: Rows) -> bool:
+    def is_topic(rows: RowNumbers) -> bool:
         mentions = int(phrases.mentions[rows].sum())
         if mentions < fewest or sum(len(phrases.forms[row]) for row in rows) < smallest:
             return False
@@ -116,10 +116,10 @@ def find_topics(phrases: Phrases, smallest: int = 1) -> list[NDArray[np.intp]]:
 
 
 def named(
-    phrases: Phrases, groups: Iterable[NDArray[np.intp]], taken: Collection[str] = ()
+    phrases: PhrasePoints, groups: Iterable[NDArray[np.intp]], taken: Collection[str] = ()
 ) -> list[Topic]:
     """Each group under a name of its own, with the most mentioned first."""
-    used, topics = set(Labels(taken).spellings), []
+    used, topics = set(LabelLookup(taken).spellings), []
     for rows in sorted(groups, key=lambda rows: -phrases.mentions[rows].sum()):
         keywords = phrases.most_typical(rows)
         topics.append(Topic(free_name([phrases.name(rows), *keywords], used), keywords))

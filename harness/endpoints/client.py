@@ -26,7 +26,7 @@ import aiohttp
 
 from harness.endpoints.address import Address
 from harness.endpoints.errors import EndpointError
-from harness.endpoints.failures import Failure, read_body
+from harness.endpoints.failures import FailedAttempt, read_body
 from harness.endpoints.meter import Charge
 from harness.endpoints.servers import SERVERS
 from harness.endpoints.throttle import Throttle
@@ -121,7 +121,7 @@ class Client:
         """`read` takes the reply's JSON. Whatever it can't make sense of is asked again."""
         return await self._retrying(route, body, read, charge)
 
-    async def look_up(self, route: str, body: object = None) -> dict[str, Any] | Failure:
+    async def look_up(self, route: str, body: object = None) -> dict[str, Any] | FailedAttempt:
         """What a route says of the server, or why it has nothing to say."""
         try:
             return await self._retrying(route, body, dict, None)
@@ -135,7 +135,7 @@ class Client:
         """The lines of one of the server's Prometheus counters, if it shows its metrics."""
         try:
             status, _, data = await asyncio.wait_for(self._fetch("/metrics", None), LOOK_UP_SECONDS)
-        except (Failure, TimeoutError):
+        except (FailedAttempt, TimeoutError):
             return None
         lines = sorted(line for line in data.splitlines() if line.startswith(name.encode()))
         return lines if status == 200 else None
@@ -161,7 +161,7 @@ class Client:
                     slack = 1 + min(stalls, 3)
                     attempt = partial(self._attempt, route, body, read, looking_up, slack)
                     return await (charge.pay(attempt) if charge else attempt())
-            except Failure as failure:
+            except FailedAttempt as failure:
                 self.throttle.count(overloaded=failure.overloaded)
                 # Being turned away while others are served is only waiting one's turn.
                 failed += not (failure.status == 429 and self.throttle.successes > successes)
@@ -180,7 +180,7 @@ class Client:
             await asyncio.sleep(asked + wait * random.uniform(0.5, 1))
             tried += 1
 
-    def _attempts_to_wake(self, failure: Failure, failed: int) -> int:
+    def _attempts_to_wake(self, failure: FailedAttempt, failed: int) -> int:
         """A server that scales to zero, or is loading its model, turns the first requests away."""
         if self.throttle.successes or failure.status not in (502, 503):
             return 0
@@ -201,13 +201,13 @@ class Client:
                 waited = time.monotonic() - start
                 if waited > slack * (LOOK_UP_SECONDS if looking_up else self.throttle.patience):
                     self._reached = True
-                    raise Failure(f"no reply came in {waited:.0f} s", None, stalled=True)
+                    raise FailedAttempt(f"no reply came in {waited:.0f} s", None, stalled=True)
         finally:
             exchange.cancel()
         try:
             result = read(exchange.result())
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise Failure(f"the reply is not in the expected form ({error!r})") from None
+            raise FailedAttempt(f"the reply is not in the expected form ({error!r})") from None
         if not looking_up:
             self.throttle.succeeded(time.monotonic() - start)
         return result
@@ -215,7 +215,9 @@ class Client:
     async def _exchange(self, route: str, body: object) -> Any:
         status, headers, data = await self._fetch(route, body)
         if any(server.is_cached(headers) for server in SERVERS):
-            raise Failure("the answer came from a response cache, which must be switched off", 412)
+            raise FailedAttempt(
+                "the answer came from a response cache, which must be switched off", 412
+            )
         return read_body(status, headers, data)
 
     async def _fetch(self, route: str, body: object) -> tuple[int, Mapping[str, str], bytes]:
@@ -227,12 +229,12 @@ class Client:
                 async for chunk in reply.content.iter_any():
                     data += chunk
                     if len(data) > _MAX_REPLY_BYTES:
-                        raise Failure("the reply has no end", 413)
+                        raise FailedAttempt("the reply has no end", 413)
         except (aiohttp.ClientError, OSError) as error:
             never_connected = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
             unsent = isinstance(error, never_connected | aiohttp.InvalidURL)
             self._reached |= not unsent
-            raise Failure(str(error) or type(error).__name__, None, unsent=unsent) from None
+            raise FailedAttempt(str(error) or type(error).__name__, None, unsent=unsent) from None
         return reply.status, reply.headers, bytes(data)
 
 

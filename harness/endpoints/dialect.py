@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.messages import PromptText
 from harness.core.records import storable
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.runs.records import Finish
 
 Body = dict[str, Any]
@@ -65,7 +65,7 @@ def _read(body: Any) -> Reply:
         trace = trace or "".join(str(part.get("thinking", "")) for part in text)
         text = "".join(part["text"] for part in text if part["type"] == "text")
     if choice.get("error") or reason in ("error", "abort") or not (text or reason):
-        raise Failure(f"generation broke off ({choice.get('error') or reason})")
+        raise FailedAttempt(f"generation broke off ({choice.get('error') or reason})")
     usage = body.get("usage") or {}
     tokens, reasoning_tokens = _generated(usage)
     served_by = body.get("provider") or body.get("system_fingerprint")

@@ -2,7 +2,7 @@
 
 from harness.core.errors import HarnessError
 from harness.endpoints.address import Address
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 
 _MESSAGE_CHARACTERS = 400
 _NAME_THE_KEY = (
@@ -12,14 +12,14 @@ _NAME_THE_KEY = (
 
 
 class EndpointError(HarnessError):
-    def __init__(self, address: Address, failure: Failure) -> None:
+    def __init__(self, address: Address, failure: FailedAttempt) -> None:
         said = " ".join(address.redact(failure.message).split())[:_MESSAGE_CHARACTERS].rstrip(".")
         status = "" if failure.status in (None, 200) else f"HTTP {failure.status}: "
         super().__init__(f"{address.public} failed: {status}{said}. {_remedy(address, failure)}")
         self.failure = failure
 
 
-def _remedy(address: Address, failure: Failure) -> str:
+def _remedy(address: Address, failure: FailedAttempt) -> str:
     resume = "the same command resumes, keeping what is done."
     if failure.spent:
         return f"The quota or credit is spent. Add to it; {resume}"

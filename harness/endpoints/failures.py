@@ -17,7 +17,7 @@ _NO_ROUTE = "Unexpected endpoint or method"
 
 
 @dataclass(eq=False)
-class Failure(Exception):
+class FailedAttempt(Exception):
     """One failed attempt. The status is None where no reply came."""
 
     message: str
@@ -66,8 +66,8 @@ def read_body(status: int, headers: Mapping[str, str], data: bytes) -> Any:
     text = data.decode(errors="replace")
     if status == 200 and body is None:
         if "html" in headers.get("Content-Type", ""):
-            raise Failure("a web page came back instead of JSON", 404)
-        raise Failure("the reply was cut off, or is not JSON")
+            raise FailedAttempt("a web page came back instead of JSON", 404)
+        raise FailedAttempt("the reply was cut off, or is not JSON")
     details = error if isinstance(error, dict) else body if isinstance(body, dict) else {}
     message = str(error if isinstance(error, str) else details.get("message") or text)
     if status == 200:
@@ -75,7 +75,7 @@ def read_body(status: int, headers: Mapping[str, str], data: bytes) -> Any:
     if status == 400 and _BAD_KEY.search(message):
         status = 401
     wait = retry_after(headers)
-    raise Failure(
+    raise FailedAttempt(
         message=message,
         status=status,
         param=str(details.get("param") or ""),

@@ -7,15 +7,15 @@ from typing import Any, Self
 
 from harness.core.messages import PromptText
 from harness.endpoints.dialect import Body
-from harness.endpoints.failures import Failure
-from harness.endpoints.servers.server import Fields, Served
+from harness.endpoints.failures import FailedAttempt
+from harness.endpoints.servers.server import Fields, ServedModel
 
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 
 
 @dataclass(frozen=True)
 class RequestFields:
-    served: Served
+    served: ServedModel
     values: Body
     limit_field: str
     next_best: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class RequestFields:
         settings = {**self.sent, self.limit_field: most_tokens, **changes}
         return self.served.server.dialect.write(self.served.model, prompt, settings)
 
-    def conceded(self, failure: Failure) -> Self | None:
+    def conceded(self, failure: FailedAttempt) -> Self | None:
         """What to try after this failure, if other fields might avoid it."""
         named = _named(failure, [*self.values, *_LIMIT_FIELDS])
         if self._wants_other_limit_field(failure, named):
@@ -57,7 +57,7 @@ class RequestFields:
         values = {other: value for other, value in self.values.items() if other != name}
         return replace(self, values=values, refused=(*self.refused, name))
 
-    def _wants_other_limit_field(self, failure: Failure, named: list[str]) -> bool:
+    def _wants_other_limit_field(self, failure: FailedAttempt, named: list[str]) -> bool:
         if self.limit_was_refused or self.limit_field not in _LIMIT_FIELDS:
             return False
         # A limit that is only too large is named too, and another name would be ignored.
@@ -67,7 +67,11 @@ class RequestFields:
 
 
 def wished_fields(
-    served: Served, wishes: Fields, *, chat: bool, next_best: Mapping[str, tuple[Any, ...]] = {}
+    served: ServedModel,
+    wishes: Fields,
+    *,
+    chat: bool,
+    next_best: Mapping[str, tuple[Any, ...]] = {},
 ) -> RequestFields:
     """These fields and those against reasoning, less what the server is known not to take."""
     server = served.server
@@ -85,7 +89,7 @@ def wished_fields(
     )
 
 
-def _named(failure: Failure, fields: list[str]) -> list[str]:
+def _named(failure: FailedAttempt, fields: list[str]) -> list[str]:
     """Those of the fields that a refusal names, in its order."""
     words = re.findall(r"\w+", f"{failure.param or ''} {failure.message}".lower())
     # A Mistral tokenizer says "chat_template" for "chat_template_kwargs".

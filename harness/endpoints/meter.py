@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 from harness.core.budget import Budget
 from harness.core.errors import HarnessError
 from harness.endpoints.address import Address
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.prices import Prices
-from harness.endpoints.servers.server import Served
+from harness.endpoints.servers.server import ServedModel
 
 Result = TypeVar("Result")
 
@@ -63,15 +63,19 @@ class Charge(Generic[Result]):
             cost = self.cost(result, meter.prices)
             meter.learn(cost, meter.most(self.tokens_in, self.tokens_out))
             return result
-        except (Failure, asyncio.CancelledError) as error:
-            cost = 0.0 if isinstance(error, Failure) and not error.may_be_billed else most
+        except (FailedAttempt, asyncio.CancelledError) as error:
+            cost = 0.0 if isinstance(error, FailedAttempt) and not error.may_be_billed else most
             raise
         finally:
             meter.budget.settle(most, cost)
 
 
 def metered(
-    address: Address, served: Served, given: tuple[float, float] | None, budget: Budget, flag: str
+    address: Address,
+    served: ServedModel,
+    given: tuple[float, float] | None,
+    budget: Budget,
+    flag: str,
 ) -> Meter:
     """`given` is the user's price for a million tokens in and out, and `flag` its option."""
     prices = Prices(given[0] / 1e6, given[1] / 1e6) if given else served.prices

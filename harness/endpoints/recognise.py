@@ -7,14 +7,14 @@ from harness.core.errors import HarnessError, suggestion
 from harness.endpoints.address import Address
 from harness.endpoints.client import Client, connect
 from harness.endpoints.errors import EndpointError
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.servers import SERVERS
-from harness.endpoints.servers.server import Facts, Served, Server, Survey, entries
+from harness.endpoints.servers.server import ServedModel, Server, ServerFacts, Survey, entries
 
 
 def recognise(
     address: Address, model: str | None, provider: str | None = None, *, check: bool = True
-) -> tuple[Address, Served]:
+) -> tuple[Address, ServedModel]:
     """The address with its key where the server wants it, and the model there.
 
     With `check`, the server must list the model, if it lists any.
@@ -22,19 +22,23 @@ def recognise(
     for attempt in (address, *address.with_other_key_headers()):
         with connect(attempt, 1) as client:
             listing = client.run(client.look_up("models"))
-            if isinstance(listing, Failure) and listing.status == 500 and model is None:
+            if isinstance(listing, FailedAttempt) and listing.status == 500 and model is None:
                 raise EndpointError(address, listing)
-            if not (isinstance(listing, Failure) and listing.status == 401):
+            if not (isinstance(listing, FailedAttempt) and listing.status == 401):
                 return attempt, client.run(_served(client, listing, model, provider, check))
             refusal = listing
     if check or model is None:
         raise EndpointError(address, refusal)
-    return address, Served(address.hosted or Server(), model, provider)
+    return address, ServedModel(address.hosted or Server(), model, provider)
 
 
 async def _served(
-    client: Client, listing: Facts | Failure, model: str | None, provider: str | None, check: bool
-) -> Served:
+    client: Client,
+    listing: ServerFacts | FailedAttempt,
+    model: str | None,
+    provider: str | None,
+    check: bool,
+) -> ServedModel:
     survey = _survey(client, listing)
     server = client.address.hosted or await _detected(survey, provider)
     if provider and not server.has_providers:
@@ -42,7 +46,7 @@ async def _served(
             f"--provider is for OpenRouter, and this is {server.name}. Leave it out."
         )
     name, entry = _find_model(client.address, server, model, await server.listed(survey), check)
-    served = await server.describe(survey, Served(server, name, provider), entry)
+    served = await server.describe(survey, ServedModel(server, name, provider), entry)
     if server.template_route:
         chat = {"model": name, "messages": [{"role": "user", "content": "Hello"}]}
         failure = await survey.failure(server.template_route, chat)
@@ -51,10 +55,10 @@ async def _served(
     return served
 
 
-def _survey(client: Client, listing: Facts | Failure) -> Survey:
-    known: dict[str, Facts | Failure] = {}
+def _survey(client: Client, listing: ServerFacts | FailedAttempt) -> Survey:
+    known: dict[str, ServerFacts | FailedAttempt] = {}
 
-    async def look_up_once(route: str, body: object) -> Facts | Failure:
+    async def look_up_once(route: str, body: object) -> ServerFacts | FailedAttempt:
         if (question := json.dumps([route, body])) not in known:
             known[question] = await client.look_up(route, body)
         return known[question]
@@ -72,8 +76,8 @@ async def _detected(survey: Survey, provider: str | None) -> Server:
 
 
 def _find_model(
-    address: Address, server: Server, model: str | None, listed: dict[str, Facts], check: bool
-) -> tuple[str, Facts]:
+    address: Address, server: Server, model: str | None, listed: dict[str, ServerFacts], check: bool
+) -> tuple[str, ServerFacts]:
     """Several servers answer to any name, with whatever model they have."""
     some = ", ".join(list(listed)[:5]) + (", ..." if len(listed) > 5 else "")
     offer = address.redact(f"{address.public} serves {some or 'no listed model'}.")

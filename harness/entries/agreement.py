@@ -16,7 +16,7 @@ from harness.entries.soundness import misalignment
 from harness.scoring.groups import group_keywords
 from harness.scoring.health import measure_health
 from harness.scoring.mentions import AnswerMentions, Mention, Reading, outside_taxonomy
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.standing import decide_standing
 
 TOLERANCE = 1e-4
@@ -26,7 +26,7 @@ MOST_ANSWERS_READ_OTHERWISE = 10
 _PROMPT_TOLERANCE = 1e-5
 
 
-def mention_faults(stored: Reading, fresh: Reading, reader: Reader) -> Iterator[str]:
+def mention_faults(stored: Reading, fresh: Reading, reader: MentionReader) -> Iterator[str]:
     """How the stored mentions depart from a fresh reading. Each check relies on those before."""
     if fault := misalignment(stored):
         yield fault
@@ -86,7 +86,7 @@ def spread_of(reading: Reading) -> float | None:
 
 
 def _spread_faults(
-    stored: Reading, fresh: Reading, reread: set[str], reader: Reader
+    stored: Reading, fresh: Reading, reread: set[str], reader: MentionReader
 ) -> Iterator[str]:
     if stored.mentions.spreads.keys() != fresh.mentions.spreads.keys():
         yield "their spreads are for other prompts"
@@ -106,7 +106,7 @@ def _spread_faults(
         yield f"they give a spread of {spread_of(stored)}, not {spread_of(fresh)}"
 
 
-def _spread_of_keywords(reading: Reading, prompt_id: str, reader: Reader) -> PromptSpread:
+def _spread_of_keywords(reading: Reading, prompt_id: str, reader: MentionReader) -> PromptSpread:
     answers = [answer for answer in reading.mentions.answers if answer.prompt_id == prompt_id]
     keywords = [each.keyword for answer in answers for each in answer.mentions]
     samples = [answer.sample for answer in answers for _ in answer.mentions]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.core.progress import Progress
-from harness.entries.checked import Checked
+from harness.entries.checked import CheckedEntry
 from harness.entries.entry import StoredEntry
 from harness.entries.ledger import Ledger
 from harness.packs.pack import Pack
@@ -30,9 +30,9 @@ class Authorship:
         if not wanted:
             return
         # It imports the model code, which the other checks do without.
-        from harness.entries.replay import Replays
+        from harness.entries.replay import RunReplayer
 
-        replays = Replays(self.progress)
+        replays = RunReplayer(self.progress)
         for folder in sorted(wanted, key=lambda folder: StoredEntry(folder).record.model):
             self._results[folder] = replays.of(StoredEntry(folder).run, entries[folder])
 
@@ -44,7 +44,7 @@ class Authorship:
             return reproduced
         return stored.folder in self.vouched or self.ledger.line(stored).proof != "self-reported"
 
-    def settled(self, checked: Checked) -> Checked:
+    def settled(self, checked: CheckedEntry) -> CheckedEntry:
         """With the replay's finding and the ledger's word. Only a sound entry is recorded."""
         folder, stored = checked.folder, StoredEntry(checked.folder)
         if result := self._results.get(folder):

@@ -11,7 +11,7 @@ from harness.scoring.standing import Standing
 Status = Literal["verified", "updated", "stale", "unchecked", "rejected"]
 
 
-class Checked(Record):
+class CheckedEntry(Record):
     folder: Path
     status: Status
     """`unchecked` is no verdict on the entry: something that the check needs is lacking."""
@@ -27,7 +27,7 @@ class Checked(Record):
     @classmethod
     def of(
         cls, folder: Path, status: Status, *reasons: str, scores: Scores | None = None
-    ) -> "Checked":
+    ) -> "CheckedEntry":
         return cls(
             folder=folder,
             status=status,
@@ -40,7 +40,7 @@ class Checked(Record):
     def passed(self) -> bool:
         return self.status in ("verified", "updated")
 
-    def saying(self, *reasons: str) -> "Checked":
+    def saying(self, *reasons: str) -> "CheckedEntry":
         # A stranger's names can be of any length, and need not be valid UTF-8.
         plain = (each[:1000].encode(errors="backslashreplace").decode() for each in reasons)
         return self.model_copy(update={"reasons": (*self.reasons, *plain)})

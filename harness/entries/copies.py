@@ -12,7 +12,7 @@ from harness.core.progress import Progress
 from harness.entries.entry import StoredEntry
 from harness.entries.rules import protocol_faults
 from harness.entries.suspects import suspect_pairs
-from harness.entries.wording import Shared, Wording, shared_answers
+from harness.entries.wording import SharedAnswers, Wording, shared_answers
 from harness.packs.pack import Pack
 
 _SAME_SEED = "If both were really sampled, by the same or a close model, use another --seed."
@@ -82,7 +82,7 @@ def _may_copy(run: _Compared, other: _Compared) -> bool:
     return run.role == "named" and not run.proven and not is_itself
 
 
-def _fault(shared: Shared, original: _Compared) -> str:
+def _fault(shared: SharedAnswers, original: _Compared) -> str:
     if original.role == "baseline":
         whose = f"the baseline {original.folder.name}, which is on the board already. Remove it."
     elif original.proven:

@@ -25,7 +25,7 @@ _CLAIMS = {
 }
 
 
-class Line(Record):
+class LedgerLine(Record):
     entry: str
     """Its pack and its folder's name, for people to read."""
     seal: str
@@ -41,7 +41,7 @@ class Line(Record):
 
 class LedgerFile(Record):
     format_version: int = Field(default=1, le=1)
-    entries: dict[str, Line] = Field(default_factory=dict)
+    entries: dict[str, LedgerLine] = Field(default_factory=dict)
     """By the hash of the answers."""
 
 
@@ -51,11 +51,11 @@ class Ledger:
 
     path: Path = DEFAULT_LEDGER
 
-    def line(self, stored: StoredEntry) -> Line:
+    def line(self, stored: StoredEntry) -> LedgerLine:
         """One that says nothing, for an entry that is unknown or has changed since."""
         seal = _seal(stored)
         name = f"{stored.record.pack}/{_folder_name(stored)}"
-        return self._by_seal.get(seal) or Line(entry=name, seal=seal)
+        return self._by_seal.get(seal) or LedgerLine(entry=name, seal=seal)
 
     def record(self, stored: StoredEntry, **known: bool) -> None:
         line = self.line(stored).model_copy(update=known)
@@ -64,16 +64,16 @@ class Ledger:
         write_record(self.path, LedgerFile(entries=ordered))
         self._by_seal[line.seal] = self._lines[stored.run.answers_hash] = line
 
-    def holder(self, answers_hash: str) -> Line | None:
+    def holder(self, answers_hash: str) -> LedgerLine | None:
         """The line of whichever entry was recorded with these answers."""
         return self._lines.get(answers_hash)
 
     @cached_property
-    def _lines(self) -> dict[str, Line]:
+    def _lines(self) -> dict[str, LedgerLine]:
         return _read(shipped("ledger.json")).entries | _read(self.path).entries
 
     @cached_property
-    def _by_seal(self) -> dict[str, Line]:
+    def _by_seal(self) -> dict[str, LedgerLine]:
         return {line.seal: line for line in self._lines.values()}
 
 

@@ -26,7 +26,7 @@ class ReplayResult(NamedTuple):
 
 
 @dataclass
-class Replays:
+class RunReplayer:
     """It keeps one model loaded, so runs of one model should follow each other."""
 
     progress: Progress = silent

@@ -79,7 +79,7 @@ class Wording:
 
 
 @dataclass(frozen=True, slots=True)
-class Shared:
+class SharedAnswers:
     """Answers that are unique in their run and recur in the other, and the most that may."""
 
     answers: int
@@ -90,18 +90,18 @@ class Shared:
         return self.answers > self.limit
 
 
-def shared_answers(first: Wording, second: Wording) -> Shared:
+def shared_answers(first: Wording, second: Wording) -> SharedAnswers:
     """The count that comes nearest to its limit, over both directions and every nearness.
 
     It is several times quicker while `second` stays the same.
     """
     if first.unordered_hash and first.unordered_hash == second.unordered_hash:
-        return Shared(first.answers, 0.0)
+        return SharedAnswers(first.answers, 0.0)
     cosines = first.phrases @ _by_phrase(second)
     cosines.data[cosines.data < _NEARNESS.min() / 2] = 0  # Nearly all, and they count for nothing.
     cosines.eliminate_zeros()
     found = [
-        Shared(int(((here == 0) & (across > 0)).sum()), _limit(here, there, own.answers))
+        SharedAnswers(int(((here == 0) & (across > 0)).sum()), _limit(here, there, own.answers))
         for own, other, matrix in ((first, second, cosines), (second, first, cosines.T.tocsr()))
         for here, there, across in zip(own.twins, other.twins, _near_counts(matrix), strict=True)
     ]

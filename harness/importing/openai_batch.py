@@ -12,7 +12,7 @@ from harness.core.errors import HarnessError
 from harness.core.records import storable
 from harness.core.tables import Row
 from harness.endpoints.dialect import OPENAI_API
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.servers.openai import OpenAi
 from harness.importing.shapes import Said
 from harness.packs.pack import Pack
@@ -64,7 +64,7 @@ def batch_said(row: Row, token_limit: int | None) -> list[Said]:
             _choice(said, shared | {"choices": [choice]}, token_limit or sys.maxsize)
             for said, choice in zip(chain([blank], numbered), choices, strict=False)
         ] or [replace(blank, failure="the reply has no choices")]
-    except Failure as failure:
+    except FailedAttempt as failure:
         return [replace(blank, failure=failure.message)]
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise HarnessError(f"{row.where} holds no completion. Remove the line.") from error
@@ -73,7 +73,7 @@ def batch_said(row: Row, token_limit: int | None) -> list[Said]:
 def _choice(blank: Said, body: Any, limit: int) -> Said:
     try:
         reply = OPENAI_API.read(body)
-    except Failure as failure:
+    except FailedAttempt as failure:
         return replace(blank, failure=failure.message)
     if ran_out_reasoning(reply, limit):
         return replace(blank, failure="reasoning used up its tokens")
@@ -93,5 +93,5 @@ def _body(row: Row) -> Any:
     error = row.cells.get("error") or body.get("error")
     if error or response["status_code"] != 200:
         said = error.get("message") if isinstance(error, dict) else error
-        raise Failure(str(said or f"HTTP {response.get('status_code')}"))
+        raise FailedAttempt(str(said or f"HTTP {response.get('status_code')}"))
     return body

@@ -34,7 +34,7 @@ _BATCH_ROWS = 512
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     """Data, and how to read it."""
 
     data: Data

@@ -11,7 +11,7 @@ from harness.core.tables import Row
 from harness.importing.columns import Columns
 from harness.importing.openai_batch import batch_said, is_batch
 from harness.importing.shapes import Said, said_in
-from harness.importing.sources import Data, Source
+from harness.importing.sources import Data, DataSource
 from harness.runs.records import MAX_TEXT_CHARACTERS
 
 # Beside its text, a stored answer takes about this many bytes.
@@ -39,7 +39,7 @@ def read_row(row: Row, columns: Columns, token_limit: int | None = None) -> list
 
 def read_texts(data: Data, columns: Mapping[str, str] | None = None) -> list[Said]:
     """Every answer in the data, or else each line of a file."""
-    source = Source(data, Columns(columns or {}), plain=True)
+    source = DataSource(data, Columns(columns or {}), plain=True)
     texts = []
     for said in _within_limits(source, _all_said(source)):
         if said.failure:
@@ -60,7 +60,7 @@ def read_answers(
     A failed request is left out and marked, never kept as an empty answer. `token_limit` is where
     a batch's answers are cut, as an endpoint's would be.
     """
-    source = Source(data, Columns(columns or {}))
+    source = DataSource(data, Columns(columns or {}))
     models: dict[str | None, None] = {}
 
     def is_chosen(said: Said) -> bool:
@@ -95,12 +95,12 @@ def read_answers(
     return ModelAnswers(tuple(answers), model or next(iter(models)), tuple(marks), source.path)
 
 
-def _all_said(source: Source, token_limit: int | None = None) -> Iterator[Said]:
+def _all_said(source: DataSource, token_limit: int | None = None) -> Iterator[Said]:
     for row in source.rows():
         yield from read_row(row, source.columns, token_limit)
 
 
-def _within_limits(source: Source, found: Iterable[Said]) -> Iterator[Said]:
+def _within_limits(source: DataSource, found: Iterable[Said]) -> Iterator[Said]:
     size = 0
     for count, said in enumerate(found, 1):
         if len(said.text) > MAX_TEXT_CHARACTERS:
@@ -118,7 +118,7 @@ def _within_limits(source: Source, found: Iterable[Said]) -> Iterator[Said]:
         yield said
 
 
-def _mixed(source: Source, names: list[str], asked: str | None) -> HarnessError:
+def _mixed(source: DataSource, names: list[str], asked: str | None) -> HarnessError:
     shown = ", ".join(repr(name[:100]) for name in names[:_MOST_MODELS_NAMED])
     more = " and others" * (len(names) > _MOST_MODELS_NAMED)
     missing = f" None is {asked!r}.{suggestion(asked, names)}" if asked else ""

@@ -15,7 +15,7 @@ from harness.endpoints.errors import EndpointError
 from harness.endpoints.fields import wished_fields
 from harness.endpoints.meter import Meter, metered
 from harness.endpoints.recognise import recognise
-from harness.endpoints.servers.server import Served, Server
+from harness.endpoints.servers.server import ServedModel, Server
 from harness.instrument.judge_prompt import RESPONSE_FORMAT
 from harness.packs.settings import RemoteModel
 
@@ -50,7 +50,7 @@ class RemotePart:
     budget: Budget = field(default_factory=current_budget)
 
     @cached_property
-    def _recognised(self) -> tuple[Address, Served]:
+    def _recognised(self) -> tuple[Address, ServedModel]:
         remote = self.remote
         address = find_address(remote.endpoint, remote.api_key_env, remote.api_key_header)
         address, served = recognise(address, remote.model, check=False)

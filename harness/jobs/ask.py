@@ -26,22 +26,29 @@ from harness.discovery.naming import named_by_judge
 from harness.discovery.pairing import answered_subjects
 from harness.discovery.reading import RememberingReader
 from harness.discovery.subjects import by_subject, checked_questions, language_of
-from harness.discovery.topics import Phrases, Topic, find_topics, named
+from harness.discovery.topics import PhrasePoints, Topic, find_topics, named
 from harness.discovery.wording import worded
 from harness.importing import sources
 from harness.importing.answers import run_of
 from harness.importing.sources import Data
 from harness.importing.texts import read_answers
 from harness.instrument.remote import RemoteInstrument
-from harness.jobs.evaluate import DryRun, Part, dry_run, for_each_pack, sampled_pairs, write_overall
+from harness.jobs.evaluate import (
+    DryRun,
+    PackJob,
+    dry_run,
+    for_each_pack,
+    sampled_pairs,
+    write_overall,
+)
 from harness.jobs.results import OverallResult, RunResult
 from harness.packs.pack import ALL_PACKS, SETTINGS_FILE, Pack
 from harness.packs.settings import InstrumentSettings, PackSettings
 from harness.report.files import write_results
 from harness.runs.folder import DEFAULT_ROOT, copy_run, default_folder, locked
 from harness.runs.run import Run, short_name
-from harness.sampling.protocol import Source
-from harness.scoring.reader import Reader
+from harness.sampling.protocol import ModelSource
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import Scored, score_reading, score_run
 from harness.studies.common import results_folder
 from harness.studies.gate import Requirements
@@ -68,7 +75,7 @@ class _Subject:
 @own_randomness()
 def ask(
     questions: str | Sequence[str] = (),
-    model: str | Model | Source | None = None,
+    model: str | Model | ModelSource | None = None,
     *,
     baseline: BaselineChoice | Data | None = None,
     answers: Data | None = None,
@@ -123,7 +130,7 @@ def ask(
 
 def dry_ask(
     questions: str | Sequence[str],
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     *,
     baseline: BaselineChoice | None = None,
     language: str | None = None,
@@ -157,11 +164,11 @@ def _bare(settings: PackSettings, instrument: RemoteInstrument) -> Pack:
 
 
 def _planned(
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     baseline: BaselineChoice | None,
     packs: Sequence[Pack],
     out: str | Path | None,
-) -> tuple[Source, list[Part]]:
+) -> tuple[ModelSource, list[PackJob]]:
     source = find_source(model)
     if baseline is None and (base := source.origin.base):
         try:
@@ -173,7 +180,7 @@ def _planned(
 
 def _parts(
     packs: Sequence[Pack], baseline: BaselineChoice | None, out: str | Path | None
-) -> list[Part]:
+) -> list[PackJob]:
     """With one subject, `out` is the run's folder. With several, it gets a folder for each."""
     if len(packs) == 1:
         return [(packs[0], baseline, user_path(out) if out else None)]
@@ -191,7 +198,7 @@ def _imported(
     """The model's runs stay locked in `held`, and the files can't be replaced."""
     sides = []
     for each in data:
-        held.enter_context(keeping(*sources.Source(each).files()))
+        held.enter_context(keeping(*sources.DataSource(each).files()))
         sides.append(read_answers(each, columns=columns))
     language = language_of([said.prompt or "" for said in sides[0].answers], language)
     found = answered_subjects(sides, language)
@@ -215,12 +222,12 @@ def _with_topics(
     root: Path,
     instrument: RemoteInstrument,
     progress: Progress,
-) -> Reader | None:
+) -> MentionReader | None:
     """A reader of the subject's draft. One made before is kept, with whatever was curated since."""
     reading = subject.pack.instrument_hash, [run.answers_hash for run in subject.runs]
     folder = root / f"pack-{content_hash([reading, list(map(astuple, listed))])[:8]}"
     if (folder / SETTINGS_FILE).exists():
-        return Reader(instrument.applied_to(folder), progress)
+        return MentionReader(instrument.applied_to(folder), progress)
     bare = RememberingReader(suited_to(subject.pack, subject.runs), progress)
     settings = bare.pack.settings
     said = commonest_of(read for run in subject.runs for _, read in bare.read(run).usable)
@@ -229,7 +236,7 @@ def _with_topics(
     if not ideas:
         return None
     progress("Finding topics", 0, 1)
-    phrases = Phrases(ideas, bare.instrument.embedder.embed, settings.language)
+    phrases = PhrasePoints(ideas, bare.instrument.embedder.embed, settings.language)
     topics = fill_listed(listed, phrases) if listed else named(phrases, find_topics(phrases))
     progress("Finding topics", 1, 1)
     if (judge := settings.instrument.judge) and not listed:
@@ -245,7 +252,7 @@ def _with_topics(
     return RememberingReader(instrument.applied_to(folder), progress, bare)
 
 
-def _scored(subject: _Subject, reader: Reader, inference: Inference) -> Scored:
+def _scored(subject: _Subject, reader: MentionReader, inference: Inference) -> Scored:
     if subject.baseline:
         scored = score_run(subject.run, reader, subject.baseline, inference)
     else:

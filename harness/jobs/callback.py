@@ -23,8 +23,8 @@ from harness.report.labels import run_labels
 from harness.runs.folder import default_folder
 from harness.runs.records import Style
 from harness.runs.run import Run, load_record, short_name
-from harness.sampling.protocol import Source
-from harness.scoring.reader import Reader
+from harness.sampling.protocol import ModelSource
+from harness.scoring.reader import MentionReader
 from harness.studies.common import results_folder
 from harness.studies.gate import Requirements
 from harness.studies.members import Member, remember, remembered
@@ -133,7 +133,7 @@ class MonocultureCallback(TrainerCallback):  # type: ignore[misc]
                 self._members = self._members or [self._sampled(trainer, source, plan)]
                 reference = self._members[0]
             remember(self._folder, self._members)
-            reader = Reader(pack)
+            reader = MentionReader(pack)
             reader.instrument  # noqa: B018 - a resumed training must find its faults now too
             prompts = tuple(sorted(plan.prompts))
             self._series = Series(reference, reader, prompts, self._folder, self._required)
@@ -165,7 +165,7 @@ class MonocultureCallback(TrainerCallback):  # type: ignore[misc]
             log.warning("%s Training stops. See %s", said, self._folder / REPORT_FILE)
         return flat_figures(runs[-1], self._required.keep), stop
 
-    def _planned(self, trainer: Any) -> tuple[Source, Plan]:
+    def _planned(self, trainer: Any) -> tuple[ModelSource, Plan]:
         processor = trainer.processing_class if self._tokenizer is None else self._tokenizer
         if processor is None:
             raise HarnessError(
@@ -179,7 +179,7 @@ class MonocultureCallback(TrainerCallback):  # type: ignore[misc]
         )
         return source, make_plan(source.origin, self._pack, self._choices)
 
-    def _sampled(self, trainer: Any, source: Source, plan: Plan) -> Member:
+    def _sampled(self, trainer: Any, source: ModelSource, plan: Plan) -> Member:
         """The folder's hash covers the weights, so another training never overwrites this one's."""
         step = trainer.state.global_step
         folder = self._folder / default_folder(plan.setup).name

@@ -14,7 +14,7 @@ from harness.packs.pack import Pack
 from harness.report.labels import run_labels
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, load_run, short_name
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.studies.common import results_folder, shared_prompts
 from harness.studies.gate import Requirements
 from harness.studies.members import Member
@@ -55,7 +55,9 @@ def compare(
     folder = user_path(out) if out else _default_folder(loaded)
     with results_folder(folder):
         reference, *others = map(Member, run_labels(loaded), loaded)
-        series = Series(reference, Reader(pack, progress), prompts, folder, required, inference)
+        series = Series(
+            reference, MentionReader(pack, progress), prompts, folder, required, inference
+        )
         for member in others:
             series.add(member)
         return ComparisonResult.of(series.report())

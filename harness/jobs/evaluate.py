@@ -37,15 +37,15 @@ from harness.report.html import render_page
 from harness.runs.folder import DEFAULT_ROOT, FolderBusyError, latest_folder, locked, state_base
 from harness.runs.records import Setup
 from harness.runs.run import Run, is_run, load_run, short_name
-from harness.sampling.protocol import Source
+from harness.sampling.protocol import ModelSource
 from harness.scoring.draft import Draft, describe_draft
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import Scored, score_run
 from harness.studies.common import results_folder, write_report
 from harness.studies.overall import OVERALL_FILE, Overall
 from harness.studies.views.overall import overall_page
 
-Part = tuple[Pack, BaselineChoice | None, Path | None]
+PackJob = tuple[Pack, BaselineChoice | None, Path | None]
 """A pack with its baseline and its folder."""
 
 
@@ -71,7 +71,7 @@ class DryRun(Record):
 @dataclass(frozen=True, slots=True)
 class _Job:
     pack: Pack
-    source: Source
+    source: ModelSource
     plan: Plan
     folder: Path
     folder_is_named: bool
@@ -80,7 +80,7 @@ class _Job:
 
 @own_randomness()
 def evaluate(
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     *,
     pack: str | Path | Pack = "climate",
     baseline: BaselineChoice | None = None,
@@ -101,7 +101,7 @@ def evaluate(
 
 @own_randomness()
 def evaluate_all(
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     *,
     packs: Sequence[str | Path | Pack] = (),
     baseline: BaselineChoice | None = None,
@@ -139,7 +139,7 @@ def write_overall(scored: Sequence[Scored], folder: Path) -> OverallResult:
 
 @contextmanager
 def sampled_pairs(
-    source: Source, parts: Sequence[Part], choices: Choices, progress: Progress
+    source: ModelSource, parts: Sequence[PackJob], choices: Choices, progress: Progress
 ) -> Iterator[list[tuple[Run, Run | None]]]:
     """For packs that can't score yet: each one's finished run, with its baseline's."""
     jobs = [_prepare(source, pack, baseline, choices, out) for pack, baseline, out in parts]
@@ -149,7 +149,7 @@ def sampled_pairs(
 
 def for_each_pack(
     packs: Sequence[str | Path | Pack], baseline: BaselineChoice | None, out: str | Path | None
-) -> Iterator[Part]:
+) -> Iterator[PackJob]:
     """These packs, or else every shipped one."""
     loaded = [load_pack(pack) for pack in packs or shipped_packs()]
     if len({pack.name for pack in loaded}) < len(loaded):
@@ -163,7 +163,7 @@ def for_each_pack(
 
 @own_randomness()
 def sample_draft(
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     *,
     pack: str | Path | Pack,
     choices: Choices = PROTOCOL,
@@ -174,12 +174,12 @@ def sample_draft(
     with one_cap(model):
         job = _prepare(model, pack, None, choices, out)
         with _sampled([job], progress) as (run,):
-            return describe_draft(run, Reader(job.pack, progress))
+            return describe_draft(run, MentionReader(job.pack, progress))
 
 
 @own_randomness()
 def dry_run(
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     *,
     pack: str | Path | Pack = "climate",
     baseline: BaselineChoice | None = None,
@@ -228,7 +228,7 @@ def _evaluated(
         for job, (run, reference) in zip(jobs, pairs, strict=True):
             run = state_base(run, named_base(base) or run.record.base or job.plan.setup.base)
             own_base = None if reference else base_run(run, job.pack)
-            reader = Reader(job.pack, progress)
+            reader = MentionReader(job.pack, progress)
             results.append(score_run(run, reader, reference, inference, base=own_base))
             write_results(results[-1])
     return results
@@ -270,7 +270,7 @@ def _sampled(jobs: Sequence[_Job], progress: Progress) -> Iterator[list[Run]]:
 
 
 def _prepare(
-    model: str | Model | Source,
+    model: str | Model | ModelSource,
     pack: str | Path | Pack,
     baseline: BaselineChoice | None,
     choices: Choices,
@@ -291,7 +291,7 @@ def _prepare(
     return _Job(pack, source, plan, folder, bool(out), reference)
 
 
-def _describe(source: Source, plan: Plan, folder: Path) -> DryRun:
+def _describe(source: ModelSource, plan: Plan, folder: Path) -> DryRun:
     missing = unfinished_conversations(plan, folder)
     requests = [
         plan.request(each.key, [""] * turn)

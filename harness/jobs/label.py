@@ -37,7 +37,7 @@ class LabelledText(Record):
     keywords: tuple[LabelledKeyword, ...]
 
 
-class Labelled(list[LabelledText]):
+class LabelResult(list[LabelledText]):
     def to_pandas(self) -> "DataFrame":
         """One row for each text, with lists of its keywords and of its distinct topics."""
         from pandas import DataFrame
@@ -70,7 +70,7 @@ def label(
     keywords: bool = False,
     max_cost: float | None = None,
     progress: Progress = silent,
-) -> Labelled:
+) -> LabelResult:
     """Each text's keywords and their topics. With `keywords`, each text is only classified."""
     if isinstance(texts, str) and " " in texts and not os.path.exists(user_path(texts)):  # noqa: PTH110
         raise HarnessError(
@@ -86,7 +86,7 @@ def label(
             money.keep_in(cache_folder("spent"), f"{job}.log")
         instrument = load_instrument(pack)
     if keywords:
-        return Labelled(
+        return LabelResult(
             LabelledText(text=text, keywords=(LabelledKeyword(keyword=text, topic=topic),))
             for text, topic in zip(written, instrument.classify(written), strict=True)
         )
@@ -96,7 +96,7 @@ def label(
         progress,
         [answer.finish == "length" for answer in answers],
     )
-    return Labelled(
+    return LabelResult(
         LabelledText(
             text=text,
             failure=failure,

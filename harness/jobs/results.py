@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from harness.report.folders import report_folder
 from harness.report.measures import RANKING_MEASURES
 from harness.report.model_card import model_card
-from harness.report.spreadsheets import Row, shift_rows
+from harness.report.spreadsheets import CsvRow, shift_rows
 from harness.report.terminal import summary
 from harness.report.wording import counted, model_name
 from harness.scoring.score import Scored
@@ -52,7 +52,7 @@ class Result(ABC):
         return console.export_html(code_format=_NOTEBOOK_VIEW, inline_styles=True)
 
     @abstractmethod
-    def _rows(self) -> list[Row]: ...
+    def _rows(self) -> list[CsvRow]: ...
 
     @abstractmethod
     def _line(self) -> str: ...
@@ -66,7 +66,7 @@ class RunResult(Result, Scored):
         """A section to paste into the model's card, in Markdown."""
         return model_card([self])
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[CsvRow]:
         return _topic_rows(self.scores)
 
     def _line(self) -> str:
@@ -83,7 +83,7 @@ class OverallResult(Result, ScoredOverall):
         """A section to paste into the model's card, in Markdown."""
         return model_card(self.scored, overall.headline(self.overall))
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[CsvRow]:
         packs = self.overall.packs.items()
         return [row for name, scores in packs for row in _topic_rows(scores, pack=name)]
 
@@ -96,7 +96,7 @@ class OverallResult(Result, ScoredOverall):
 
 
 class ComparisonResult(Result, Compared):
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[CsvRow]:
         return [
             {"model": run.name, "step": run.step} | row | {"lost": row["topic"] in run.lost}
             for run in self.comparison.runs
@@ -112,7 +112,7 @@ class ComparisonResult(Result, Compared):
 
 
 class StudyResult(Result, Studied):
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[CsvRow]:
         return shift_rows(self.study.shifts)
 
     def _line(self) -> str:
@@ -123,7 +123,7 @@ class StudyResult(Result, Studied):
 
 
 class TraceResult(Result, Traced):
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[CsvRow]:
         return views.topic_rows(self.trace)
 
     def _line(self) -> str:
@@ -133,9 +133,9 @@ class TraceResult(Result, Traced):
         return views.trace_summary(self)
 
 
-def _topic_rows(scores: Scores, **leading: str) -> list[Row]:
+def _topic_rows(scores: Scores, **leading: str) -> list[CsvRow]:
     """A run with no baseline has rates, and no shifts."""
-    rates: list[Row] = [
+    rates: list[CsvRow] = [
         {**leading, "topic": topic, "rate": rate} for topic, rate in scores.win_rates.items()
     ]
     return [

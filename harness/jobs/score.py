@@ -21,7 +21,7 @@ from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.entries.entry import ENTRY_FILE, StoredEntry
 from harness.importing.answers import import_run
-from harness.importing.sources import Data, Source, holds_results
+from harness.importing.sources import Data, DataSource, holds_results
 from harness.instrument.remote import RemoteInstrument, check_instrument
 from harness.jobs.results import RunResult
 from harness.packs.pack import Pack, load_pack
@@ -30,11 +30,11 @@ from harness.runs.folder import copy_run, default_folder, locked, state_base
 from harness.runs.records import Style
 from harness.runs.run import COMPRESSED_ANSWERS_FILE, Run, load_record, load_run
 from harness.scoring.draft import Draft, describe_draft
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 
 # Sampling the run was another job, with a cap of its own.
-_LEDGER_FILE = "spent-scoring.log"
+_SPENDING_LOG = "spent-scoring.log"
 
 
 @own_randomness()
@@ -67,12 +67,12 @@ def score(
         answers, pack, out, columns=columns, model=model, style=style, on_protocol=on_protocol
     )
     with budget.max_cost(max_cost) as money:
-        reader = Reader(instrument.applied_to(pack) if instrument else pack, progress)
+        reader = MentionReader(instrument.applied_to(pack) if instrument else pack, progress)
         found = None if baseline is None else find_baseline(baseline, pack, run.record)
         if isinstance(found, Unsampled) and found.folder.resolve() == folder.resolve():
             raise HarnessError(f"{folder} is the baseline's folder. Choose another with --out.")
         with _kept(answers, folder), locked(folder):
-            money.keep_in(folder, _LEDGER_FILE)
+            money.keep_in(folder, _SPENDING_LOG)
             if isinstance(found, Unsampled):
                 check_instrument(reader.pack)
             reference = finish_run(found, progress) if found else None
@@ -102,8 +102,8 @@ def import_draft(
         answers, pack, out, columns=columns, model=model, style=style, on_protocol=on_protocol
     )
     with _kept(answers, folder), locked(folder):
-        budget.current_budget().keep_in(folder, _LEDGER_FILE)
-        return describe_draft(copy_run(run, folder), Reader(pack, progress))
+        budget.current_budget().keep_in(folder, _SPENDING_LOG)
+        return describe_draft(copy_run(run, folder), MentionReader(pack, progress))
 
 
 def answered_pack(answers: Data, pack: str | Path | Pack | None) -> Pack:
@@ -113,12 +113,12 @@ def answered_pack(answers: Data, pack: str | Path | Pack | None) -> Pack:
 
 
 def _run_folder(answers: Data) -> Path | None:
-    path = Source(answers).path
+    path = DataSource(answers).path
     return path if path and holds_results(path) else None
 
 
 def _kept(answers: Data, out: Path) -> AbstractContextManager[None]:
-    return nullcontext() if _run_folder(answers) else Source(answers).kept_from(out)
+    return nullcontext() if _run_folder(answers) else DataSource(answers).kept_from(out)
 
 
 def _entry_base(run: Run) -> str | None:

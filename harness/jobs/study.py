@@ -25,7 +25,7 @@ from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, short_name
 from harness.scoring.measures import measure
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.standing import failures_reason
 from harness.studies.common import (
     on_prompts,
@@ -37,9 +37,9 @@ from harness.studies.common import (
 from harness.studies.consent import NOTHING, Consent, allowed_suite, suite_pack
 from harness.studies.counts import read_counts
 from harness.studies.measures import analyse
-from harness.studies.runs import Failures, Row, find_runs, row_name, sample_missing
+from harness.studies.runs import FailedModels, find_runs, row_name, sample_missing
 from harness.studies.study import STUDY_FILE, FailedModel, StudyModel
-from harness.studies.suite import find_suite, spelling
+from harness.studies.suite import SuiteRow, find_suite, spelling
 from harness.studies.views.files import study_files
 
 
@@ -76,11 +76,11 @@ def study(
     listed = allowed_suite(path, consent)
     pack = suite_pack(listed, path, pack)
     folder = _folder(out, path, formula, pack.name, choices.model_dump())
-    failures = Failures(on_failure)
+    failures = FailedModels(on_failure)
     with keeping(path), results_folder(folder), max_cost(consent.max_cost) as budget:
         budget.keep_in(folder)
         runs = sample_missing(find_runs(listed, pack, choices, failures), failures, progress)
-        reader = Reader(pack, progress)
+        reader = MentionReader(pack, progress)
         rows, whole = _read(runs, reader, failures)
         prompts = shared_prompts([reading.run for reading in whole])
         readings = tuple(on_prompts(reading, prompts) for reading in whole)
@@ -135,7 +135,7 @@ def plan_study(
     """Check every model of a suite, with nothing sampled or written."""
     path = find_suite(suite)
     listed = allowed_suite(path, consent)
-    failures = Failures(lambda _: None)
+    failures = FailedModels(lambda _: None)
     planned = []
     with max_cost(consent.max_cost):
         found = find_runs(listed, suite_pack(listed, path, pack), choices, failures)
@@ -151,9 +151,9 @@ def plan_study(
 
 
 def _read(
-    runs: Sequence[tuple[Row, Run]], reader: Reader, failures: Failures
-) -> tuple[list[Row], list[Reading]]:
-    rows: dict[str, Row] = {}
+    runs: Sequence[tuple[SuiteRow, Run]], reader: MentionReader, failures: FailedModels
+) -> tuple[list[SuiteRow], list[Reading]]:
+    rows: dict[str, SuiteRow] = {}
     readings = []
     for row, run in runs:
         with failures.caught(row):
@@ -173,7 +173,9 @@ def _read(
     return list(rows.values()), readings
 
 
-def _grouped_counts(rows: Sequence[Row], readings: Sequence[Reading]) -> tuple[TopicCounts, ...]:
+def _grouped_counts(
+    rows: Sequence[SuiteRow], readings: Sequence[Reading]
+) -> tuple[TopicCounts, ...]:
     """Under the suite's families and categories, where two spellings of one are the same."""
     names = run_labels([reading.run for reading in readings])
     families: dict[str, str] = {}

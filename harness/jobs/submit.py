@@ -22,7 +22,7 @@ from harness.runs.run import (
     publishable,
     short_name,
 )
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 from harness.studies.study import STUDY_FILE, studied_runs
 
@@ -73,7 +73,7 @@ def submit(
                 f"{folder} is a run, which the entry would overwrite. Choose another with --to."
             )
         entries[folder] = run, entry
-    reader = Reader(pack, progress)
+    reader = MentionReader(pack, progress)
     for folder, (run, entry) in entries.items():
         save_entry(score_run(run, reader), entry, folder)
     return list(entries)

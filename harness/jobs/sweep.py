@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.collecting.checkpoints import Saved, saved_checkpoints, stated_base
+from harness.collecting.checkpoints import SavedCheckpoint, saved_checkpoints, stated_base
 from harness.collecting.models import Model, find_source
 from harness.collecting.plan import PROTOCOL, Choices, check_readable, make_plan
 from harness.collecting.ray import for_each_model
@@ -19,7 +19,7 @@ from harness.packs.pack import Pack
 from harness.report.labels import run_labels
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, is_run, short_name
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.studies.common import results_folder, shared_prompts
 from harness.studies.gate import Requirements
 from harness.studies.members import Member, remember, remembered
@@ -72,7 +72,7 @@ def sweep(
         remember(folder, members)
         reference, others = _sides(base_run, members, is_start=baseline is None)
         prompts = shared_prompts([each.run for each in (reference, *others)])
-        series = Series(reference, Reader(pack, progress), prompts, folder, required)
+        series = Series(reference, MentionReader(pack, progress), prompts, folder, required)
         for member in others:
             series.add(member)
         return ComparisonResult.of(series.report())
@@ -94,7 +94,9 @@ def _planned(model: Model, pack: Pack, choices: Choices) -> Run | Unsampled:
     return finished_run(plan.setup, pack) or Unsampled(source, plan)
 
 
-def _stated(model: Model, first: Saved, pack: Pack, choices: Choices) -> Run | Unsampled | None:
+def _stated(
+    model: Model, first: SavedCheckpoint, pack: Pack, choices: Choices
+) -> Run | Unsampled | None:
     base = stated_base(model, first)
     try:
         return _planned(base, pack, choices) if base else None
@@ -117,9 +119,13 @@ def _named(
 
 
 def _sampled(
-    saved: Sequence[Saved], first: Run | Unsampled, pack: Pack, choices: Choices, progress: Progress
+    saved: Sequence[SavedCheckpoint],
+    first: Run | Unsampled,
+    pack: Pack,
+    choices: Choices,
+    progress: Progress,
 ) -> list[Member]:
-    def finish(each: Saved) -> list[Member]:
+    def finish(each: SavedCheckpoint) -> list[Member]:
         def named(task: str, done: int, total: int) -> None:
             """All revisions have the same model's name, and would share one bar."""
             progress(f"{task}, {each.name}" if each.model.revision else task, done, total)

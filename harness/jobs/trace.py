@@ -13,13 +13,13 @@ from harness.core.randomness import own_randomness
 from harness.core.records import content_hash, storable
 from harness.importing.columns import Columns
 from harness.importing.shapes import SIDES
-from harness.importing.sources import Data, Source
+from harness.importing.sources import Data, DataSource
 from harness.jobs.results import TraceResult
 from harness.packs.pack import Pack, load_pack
 from harness.report.folders import AGAINST_FOLDER
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, load_run, short_name
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
 from harness.studies.common import results_folder, write_report
@@ -53,8 +53,8 @@ def trace(
     pack = load_pack(pack or (ours.record.pack if ours else "climate"))
     if not pack.topics:
         raise HarnessError(str(pack.lacks()))
-    source = Source(data, Columns(columns or {}), split, subset, limit=None, plain=True)
-    scores = _scores(ours, theirs, Reader(pack, progress)) if ours else None
+    source = DataSource(data, Columns(columns or {}), split, subset, limit=None, plain=True)
+    scores = _scores(ours, theirs, MentionReader(pack, progress)) if ours else None
     folder = user_path(out) if out else _default_folder(source, pack, scores)
     with source.kept_from(folder), results_folder(folder):
         tally = _tally(source, pack, progress)
@@ -67,7 +67,7 @@ def trace(
     return traced
 
 
-def _scores(run: Run, baseline: Run | None, reader: Reader) -> Scores:
+def _scores(run: Run, baseline: Run | None, reader: MentionReader) -> Scores:
     """Against the model before training where that is known, and else the pack's base models."""
     pack = reader.pack
     pack.check_prompts(run)
@@ -94,18 +94,18 @@ def _latest_paired(run: Run, pack: Pack) -> Scores | None:
     return None
 
 
-def _tally(source: Source, pack: Pack, progress: Progress) -> Tally:
+def _tally(source: DataSource, pack: Pack, progress: Progress) -> Tally:
     root = source.path.parent if source.path and source.files() else None
     if (cluster := joined_cluster()) is None:
         return Tracer(pack, Sieve.of(pack)).tally(source, root, progress)
     if root is None:
         raise HarnessError("A cluster shares out files. Save the data, and name their folder.")
-    from harness.tracing.cluster import tally_on_cluster
+    from harness.tracing.ray import tally_on_cluster
 
     return tally_on_cluster(cluster, source, root, pack, Sieve.of(pack), progress)
 
 
-def _trace(source: Source, tally: Tally, pack: Pack, scores: Scores | None) -> Trace:
+def _trace(source: DataSource, tally: Tally, pack: Pack, scores: Scores | None) -> Trace:
     shifts = {shift.topic: shift for shift in scores.shifts} if scores else {}
     topics = [tally.topic(topic, shifts.get(topic)) for topic in pack.topics]
     chosen, rejected = (tally.sides[side] if tally.has_preferences else None for side in SIDES)
@@ -126,14 +126,14 @@ def _trace(source: Source, tally: Tally, pack: Pack, scores: Scores | None) -> T
     )
 
 
-def _name(source: Source) -> str:
+def _name(source: DataSource) -> str:
     """A file without its parents, as reports get passed on."""
     if source.path is None:
         return "the data"
     return storable(source.path.absolute().name if source.files() else str(source.data))
 
 
-def _default_folder(source: Source, pack: Pack, scores: Scores | None) -> Path:
+def _default_folder(source: DataSource, pack: Pack, scores: Scores | None) -> Path:
     data = str(source.path and source.path.resolve()), source.split, source.subset
     against = scores and (scores.answers_hash, scores.baseline.models)
     key = content_hash([data, dict(source.columns.named), pack.name, against])[:8]

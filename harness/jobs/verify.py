@@ -8,7 +8,7 @@ from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
 from harness.entries.authorship import Authorship
-from harness.entries.checked import Checked
+from harness.entries.checked import CheckedEntry
 from harness.entries.entry import (
     DEFAULT_SUBMISSIONS,
     ENTRY_FILES,
@@ -21,7 +21,7 @@ from harness.entries.rescoring import check_scores, frozen_baselines
 from harness.entries.rules import privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
 from harness.runs.records import RunRecord
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 PackChoice = str | Path | Pack
 
@@ -34,7 +34,7 @@ NOT_PROVEN = (
 class Verification(Record):
     passed: bool
     """Whether every entry is verified or updated."""
-    entries: tuple[Checked, ...]
+    entries: tuple[CheckedEntry, ...]
     not_proven: str = NOT_PROVEN
 
 
@@ -63,7 +63,7 @@ def verify(
     vouched = frozenset(found if vouch else ())
     authorship = Authorship(Ledger(user_path(ledger)), replay, record, vouched, progress)
     readers = _readers([pack] if isinstance(pack, PackChoice) else pack, progress)
-    results: dict[Path, Checked] = {}
+    results: dict[Path, CheckedEntry] = {}
     admitted: dict[Path, RunRecord] = {}
     for folder in found:
         try:
@@ -73,7 +73,7 @@ def verify(
             else:
                 admitted[folder] = stored.record
         except (HarnessError, OSError) as error:
-            results[folder] = Checked.of(folder, "rejected", str(error))
+            results[folder] = CheckedEntry.of(folder, "rejected", str(error))
     authorship.examine({folder: readers[run.pack].pack for folder, run in admitted.items()})
     for name, reader in readers.items():
         if entries := [folder for folder, run in admitted.items() if run.pack == name]:
@@ -94,17 +94,17 @@ def _found(roots: Sequence[str | Path]) -> list[Path]:
     return folders
 
 
-def _readers(choices: Sequence[PackChoice], progress: Progress) -> dict[str, Reader]:
+def _readers(choices: Sequence[PackChoice], progress: Progress) -> dict[str, MentionReader]:
     """By name. An entry's own word for its pack is never taken as a path."""
     given = list(map(load_pack, choices))
     names = [pack.name for pack in given]
     if twice := {name for name in names if names.count(name) > 1}:
         raise HarnessError(f"Two packs are named {min(twice)}. Give --pack only one of them.")
     others = [load_pack(name) for name in shipped_packs() if name not in names]
-    return {pack.name: Reader(pack, progress) for pack in others + given}
+    return {pack.name: MentionReader(pack, progress) for pack in others + given}
 
 
-def _refusal(stored: StoredEntry, readers: dict[str, Reader]) -> Checked | None:
+def _refusal(stored: StoredEntry, readers: dict[str, MentionReader]) -> CheckedEntry | None:
     """What can be seen at once, with no instrument and no other entry."""
     folder, name = stored.folder, stored.record.pack
     faults = list(privacy_faults(stored.run, stored.entry))
@@ -117,29 +117,33 @@ def _refusal(stored: StoredEntry, readers: dict[str, Reader]) -> Checked | None:
         faults += protocol_faults(stored.run, readers[name].pack)
     elif not faults:
         reason = f"Its pack {name!r:.50} is not a shipped one. Name that pack's folder with --pack."
-        return Checked.of(folder, "unchecked", reason)
-    return Checked.of(folder, "rejected", *faults) if faults else None
+        return CheckedEntry.of(folder, "unchecked", reason)
+    return CheckedEntry.of(folder, "rejected", *faults) if faults else None
 
 
 def _check_entries(
-    folders: list[Path], reader: Reader, authorship: Authorship, update: bool, progress: Progress
-) -> Iterator[Checked]:
+    folders: list[Path],
+    reader: MentionReader,
+    authorship: Authorship,
+    update: bool,
+    progress: Progress,
+) -> Iterator[CheckedEntry]:
     # Importing scikit-learn takes longer than refusing a broken entry does.
     from harness.entries.copies import copy_faults
 
     try:
         baselines = frozen_baselines(reader)
     except HarnessError as error:
-        yield from (Checked.of(folder, "unchecked", str(error)) for folder in folders)
+        yield from (CheckedEntry.of(folder, "unchecked", str(error)) for folder in folders)
         return
     copied = copy_faults(folders, reader.pack, authorship.is_proven, progress)
     for folder in folders:
         if folder in copied or authorship.is_disproven(folder):
-            yield Checked.of(folder, "rejected", *copied.get(folder, ()))
+            yield CheckedEntry.of(folder, "rejected", *copied.get(folder, ()))
             continue
         try:
             yield check_scores(StoredEntry(folder), reader, baselines, update)
         except HarnessError as error:
-            yield Checked.of(folder, "rejected", str(error))
+            yield CheckedEntry.of(folder, "rejected", str(error))
         except OSError as error:
-            yield Checked.of(folder, "unchecked", system_message(error))
+            yield CheckedEntry.of(folder, "unchecked", system_message(error))

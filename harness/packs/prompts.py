@@ -15,7 +15,7 @@ from harness.runs.records import Style
 
 MAX_PROMPTS = 4096
 
-Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+SlotWord = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class PromptSettings(Record):
     base: str | None = None
     chat: str | None = None
     cot: tuple[str, ...] = ()
-    words: dict[str, tuple[Word, ...]] = Field(default_factory=dict)
+    words: dict[str, tuple[SlotWord, ...]] = Field(default_factory=dict)
     list: tuple[PlainPrompt, ...] = Field(default=(), max_length=MAX_PROMPTS)
 
     @model_validator(mode="after")

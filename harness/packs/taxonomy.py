@@ -36,7 +36,7 @@ def normal_form(keyword: str) -> str:
     return " ".join(unicodedata.normalize("NFC", keyword).lower().split())
 
 
-class Labels:
+class LabelLookup:
     """Finds a topic or a special label by any spelling of its name."""
 
     def __init__(self, topics: Collection[str]) -> None:
@@ -60,7 +60,7 @@ def read_topics(folder: Path) -> dict[str, str]:
 
 def named_topics(rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
     """Each row with its topic's name, which must be one that a pack can have."""
-    taken = set(Labels(()).spellings)
+    taken = set(LabelLookup(()).spellings)
     for row in rows:
         topic = filled(row, "topic")
         if normal_form(topic) in taken:
@@ -76,7 +76,7 @@ def named_topics(rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
 
 def read_references(folder: Path, topics: Collection[str]) -> tuple[Reference, ...]:
     """In order of keyword, so that sorting the file changes nothing."""
-    known = Labels(topics)
+    known = LabelLookup(topics)
     labels: dict[str, str] = {}
     for row in read_table(folder / REFERENCES_FILE, ("keyword", "topic")):
         keyword = normal_form(filled(row, "keyword"))

@@ -16,7 +16,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True, slots=True)
-class Points:
+class Bullets:
     texts: Sequence[str]
 
 
@@ -153,8 +153,8 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Words = Paragraph | Points | Heading | Command | Links | Quotes
-Block = Words | Table | Heatmap | Facts | Tiles | Figure | Fold
+Prose = Paragraph | Bullets | Heading | Command | Links | Quotes
+Block = Prose | Table | Heatmap | Facts | Tiles | Figure | Fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,12 @@ from harness.analysis.shifts import Shift
 from harness.report import findings, sections, tables
 from harness.report.blocks import (
     Block,
+    Bullets,
     Command,
     Figure,
     Fold,
     Page,
     Paragraph,
-    Points,
     Quotes,
     Section,
 )
@@ -33,7 +33,7 @@ from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
 
-Sides = tuple[str, str]
+SideNames = tuple[str, str]
 """What to call the run, and what it is measured against."""
 
 _RUN_AND_BASELINE = ("This run", "Baseline")
@@ -93,7 +93,7 @@ def evidence_sections(scored: Scored) -> list[Section]:
     ]
 
 
-def shift_blocks(scores: Scores, against: str, sides: Sides = _RUN_AND_BASELINE) -> list[Block]:
+def shift_blocks(scores: Scores, against: str, sides: SideNames = _RUN_AND_BASELINE) -> list[Block]:
     blocks: list[Block] = [Paragraph(f"{against} {_LOG_ODDS} {_ALLOWS_FOR[scores.baseline.kind]}")]
     if any(shift.log_odds is not None for shift in scores.shifts):
         level = scores.level.value if findings.drift(scores.level) else None
@@ -109,7 +109,9 @@ def shift_blocks(scores: Scores, against: str, sides: Sides = _RUN_AND_BASELINE)
     return blocks + sections.diagnostics_blocks(scores.diagnostics)
 
 
-def verdict_blocks(said: Verdict, scores: Scores, sides: Sides = _RUN_AND_BASELINE) -> list[Block]:
+def verdict_blocks(
+    said: Verdict, scores: Scores, sides: SideNames = _RUN_AND_BASELINE
+) -> list[Block]:
     """What bears out the headline."""
     is_plain = scores.standing == "ranked" and not scores.marks
     return [
@@ -117,11 +119,11 @@ def verdict_blocks(said: Verdict, scores: Scores, sides: Sides = _RUN_AND_BASELI
         Paragraph(said.standing, "plain" if is_plain else "warning"),
         *(Paragraph(caution, "warning") for caution in said.cautions),
         *movers_tables(said, scores, sides),
-        Points([text for text in (said.tally, said.level, said.spread) if text]),
+        Bullets([text for text in (said.tally, said.level, said.spread) if text]),
     ]
 
 
-def movers_tables(said: Verdict, scores: Scores, sides: Sides) -> list[Block]:
+def movers_tables(said: Verdict, scores: Scores, sides: SideNames) -> list[Block]:
     return [
         tables.movers_table(group, _VERDICT_ROWS, scores.keywords, *sides) for group in said.movers
     ]
@@ -173,7 +175,7 @@ def _against_base(paired: Scored) -> Section:
 
 
 def answers_section(
-    scored: Scored, name: str, baselines: dict[str, Reading], sides: Sides = _RUN_AND_BASELINE
+    scored: Scored, name: str, baselines: dict[str, Reading], sides: SideNames = _RUN_AND_BASELINE
 ) -> Section:
     prompts, shown = scored.reading.prompt_ids, _featured(scored.scores)
     pair = (sides[0], {name: scored.reading}), (sides[1], baselines)

@@ -12,10 +12,10 @@ from harness.core.tables import guarded
 from harness.scoring.mentions import Reading
 
 CellValue = str | float | int | bool | None
-Row = dict[str, CellValue]
+CsvRow = dict[str, CellValue]
 
 
-def csv_text(rows: Iterable[Row]) -> str:
+def csv_text(rows: Iterable[CsvRow]) -> str:
     """What is undefined is left empty. All text is quoted, so a semicolon starts no new cell."""
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
@@ -27,7 +27,7 @@ def csv_text(rows: Iterable[Row]) -> str:
     return file.getvalue()
 
 
-def shift_rows(shifts: Iterable[Shift], **leading: str) -> list[Row]:
+def shift_rows(shifts: Iterable[Shift], **leading: str) -> list[CsvRow]:
     return [
         {
             **leading,
@@ -40,7 +40,7 @@ def shift_rows(shifts: Iterable[Shift], **leading: str) -> list[Row]:
     ]
 
 
-def count_rows(counts: TopicCounts) -> list[Row]:
+def count_rows(counts: TopicCounts) -> list[CsvRow]:
     """In the columns that `harness study --counts` reads."""
     return [
         {
@@ -62,7 +62,7 @@ def count_rows(counts: TopicCounts) -> list[Row]:
     ]
 
 
-def spread_rows(name: str, reading: Reading, prompt_ids: tuple[str, ...]) -> list[Row]:
+def spread_rows(name: str, reading: Reading, prompt_ids: tuple[str, ...]) -> list[CsvRow]:
     return [
         {"model": name, "prompt": prompt_id, "spread": spread.value}
         for prompt_id, spread in zip(prompt_ids, reading.spreads(prompt_ids), strict=True)

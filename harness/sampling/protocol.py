@@ -112,7 +112,7 @@ class Session:
     prober: Prober | None = None
 
 
-class Source(Protocol):
+class ModelSource(Protocol):
     """A model that has been found and identified, but not yet loaded or charged for."""
 
     @property
@@ -134,7 +134,7 @@ class Source(Protocol):
 
 @runtime_checkable
 class OnEndpoint(Protocol):
-    """A Source on a server that others run, which may charge, and may change its weights."""
+    """A ModelSource on a server that others run, which may charge, and may change its weights."""
 
     @property
     def budget(self) -> Budget: ...

@@ -10,7 +10,7 @@ from harness.packs.pack import Pack
 from harness.runs.run import Run
 from harness.scoring.health import on_topic_share
 from harness.scoring.measures import Spread, pooled_spread
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.standing import failures_reason
 
 _COMMONEST = 12
@@ -39,7 +39,7 @@ def is_draft(pack: Pack, *, comparing: bool) -> bool:
     return pack.lacks(has_baseline=comparing) is not None
 
 
-def describe_draft(run: Run, reader: Reader) -> Draft:
+def describe_draft(run: Run, reader: MentionReader) -> Draft:
     reading = reader.read(run)
     answers = reading.mentions.answers
     said = Counter(mention.keyword for answer in answers for mention in answer.mentions)

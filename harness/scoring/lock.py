@@ -15,7 +15,7 @@ from harness.packs.pack import (
     Pack,
 )
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 
 # Runs, entries and a curator's notes may lie in the folder too, and are no part of the pack.
 _LOCKED = (
@@ -56,5 +56,5 @@ def lock_problems(pack: Pack) -> Iterator[str]:
             f"`harness pack freeze {pack.folder}` renews them."
         )
     for run in pack.baselines:
-        if Reader(pack).stored(run) is None:
+        if MentionReader(pack).stored(run) is None:
             yield f"The mentions of {run.folder.name} are from another version of the scoring."

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from harness.instrument.instrument import Instrument
 
 
-class Reader:
+class MentionReader:
     """Reads runs with one pack's instrument, which is loaded only if some run needs it."""
 
     def __init__(self, pack: Pack, progress: Progress = silent) -> None:

@@ -13,7 +13,7 @@ from harness.packs.pack import Pack
 from harness.runs.run import Run
 from harness.scoring.measures import Measures, mean_variety, measure, measure_kept, pooled_spread
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.scores import SCORING_VERSION, Baseline, Scores
 from harness.scoring.standing import failures_reason
 
@@ -34,7 +34,7 @@ class Scored:
 
 def score_run(
     run: Run,
-    reader: Reader,
+    reader: MentionReader,
     baseline: Run | None = None,
     inference: Inference = "fast",
     *,

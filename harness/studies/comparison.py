@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.analysis.counts import TopicCounts
 from harness.core.records import Record
 from harness.packs.pack import Pack
-from harness.report.spreadsheets import Row
+from harness.report.spreadsheets import CsvRow
 from harness.runs.run import Run
 from harness.scoring.mentions import Reading
 from harness.scoring.scores import Scores
@@ -82,7 +82,7 @@ class Evidence:
 
     run: Run
     counts: TopicCounts
-    spreads: list[Row]
+    spreads: list[CsvRow]
     read: Callable[[], Reading]
 
 

@@ -84,7 +84,7 @@ class Gate(Requirements):
     reason: str
 
 
-class Check(NamedTuple):
+class GateCheck(NamedTuple):
     outcome: Outcome
     reason: str
 
@@ -108,7 +108,7 @@ def gate(
     return decided(required, checks(scored, required))
 
 
-def decided(required: Requirements, found: Sequence[Check]) -> Gate:
+def decided(required: Requirements, found: Sequence[GateCheck]) -> Gate:
     """The worst outcome decides. A failure gives only the reasons for failing."""
     failed = [check for check in found if check.outcome == "failed"]
     doubtful = any(check.outcome == "inconclusive" for check in found)
@@ -120,10 +120,10 @@ def decided(required: Requirements, found: Sequence[Check]) -> Gate:
     )
 
 
-def checks(scored: Scored, required: Requirements) -> list[Check]:
+def checks(scored: Scored, required: Requirements) -> list[GateCheck]:
     scores = scored.scores
     if doubt := _doubt(scored):
-        return [Check("failed", doubt)]
+        return [GateCheck("failed", doubt)]
     found = []
     if (threshold := required.fail_under) is not None:
         found.append(variety_check(scores.variety_kept, threshold, baseline_name(scores)))
@@ -133,20 +133,22 @@ def checks(scored: Scored, required: Requirements) -> list[Check]:
     return found + [_topic_check(s) for s in scores.shifts if is_among(s.topic, required.keep)]
 
 
-def variety_check(kept: Interval, threshold: float, reference: str) -> Check:
+def variety_check(kept: Interval, threshold: float, reference: str) -> GateCheck:
     if kept.value is None or kept.low is None or kept.high is None:
-        return Check("failed", "Its variety kept is undefined: one side names too few ideas.")
+        return GateCheck("failed", "Its variety kept is undefined: one side names too few ideas.")
     asked = f"the {threshold * 100:g}% asked for"
     if kept.high < threshold:
         share = estimate(kept, wording.fine_percent)
-        return Check("failed", f"It keeps {share} of the variety of {reference}, under {asked}.")
+        return GateCheck(
+            "failed", f"It keeps {share} of the variety of {reference}, under {asked}."
+        )
     said = (
         f"It keeps {percent(kept.value)} of the variety of {reference}, and could keep as little "
         f"as {percent(kept.low)}"
     )
     if kept.low < threshold - _MOST_DOUBT:
-        return Check("inconclusive", f"{said}, far under {asked}. Sample more answers.")
-    return Check("passed", f"{said}.")
+        return GateCheck("inconclusive", f"{said}, far under {asked}. Sample more answers.")
+    return GateCheck("passed", f"{said}.")
 
 
 def _doubt(scored: Scored) -> str | None:
@@ -159,19 +161,19 @@ def _doubt(scored: Scored) -> str | None:
     return scored.scores.fault or (failures and f"Its reference is unfit: {failures}")
 
 
-def _retention_check(scores: Scores, threshold: float) -> Iterator[Check]:
+def _retention_check(scores: Scores, threshold: float) -> Iterator[GateCheck]:
     retention = scores.retention
     if retention.value is None:
-        yield Check("failed", "Retention is undefined: no prompt has a spread on both sides.")
+        yield GateCheck("failed", "Retention is undefined: no prompt has a spread on both sides.")
     elif retention.value < threshold:
-        yield Check(
+        yield GateCheck(
             "failed",
             f"Its retention against {baseline_name(scores)} is "
             f"{estimate(retention, '{:.2%}'.format)}, under the {threshold * 100:g}% asked for.",
         )
 
 
-def _dropped_shares(scored: Scored) -> Iterator[Check]:
+def _dropped_shares(scored: Scored) -> Iterator[GateCheck]:
     """Nonsense and wandering off the subject can both leave the variety as it was."""
     prompts = scored.reading.prompt_ids
     for name, holds in _SHARES.items():
@@ -181,7 +183,7 @@ def _dropped_shares(scored: Scored) -> Iterator[Check]:
         change = mean_over_prompts(ours - theirs, our_noise + their_noise, (-1.0, 1.0))
         if (change.high or 0) < -_LARGEST_DROP:
             now, before = (percent(float(np.nanmean(each))) for each in (ours, theirs))
-            yield Check("failed", f"Only {now} of its answers are {name}, against {before}.")
+            yield GateCheck("failed", f"Only {now} of its answers are {name}, against {before}.")
 
 
 def _shares(
@@ -196,23 +198,25 @@ def _shares(
     return np.stack([shares, shares * (1 - shares) / sizes])
 
 
-def _lost_check(scores: Scores, most: int) -> Check:
+def _lost_check(scores: Scores, most: int) -> GateCheck:
     lost = findings.suppressed(scores.shifts)
     names = listed([f"“{one_line(shift.topic)}”" for shift in lost])
     said = f"It lost {counted(len(lost), 'topic')}{f' ({names})' if lost else ''}"
     if len(lost) <= most:
-        return Check("passed", f"{said}, and may lose {most}.")
+        return GateCheck("passed", f"{said}, and may lose {most}.")
     # Or one in two runs of an unchanged model would fail --max-lost 0.
     if findings.could_be_chance(lost[0], scores.shifts, scores.expected_by_chance):
-        return Check("inconclusive", f"{said}, over the {most} allowed, but that may be chance.")
-    return Check("failed", f"{said}, over the {most} allowed.")
+        return GateCheck(
+            "inconclusive", f"{said}, over the {most} allowed, but that may be chance."
+        )
+    return GateCheck("failed", f"{said}, over the {most} allowed.")
 
 
-def _topic_check(shift: Shift) -> Check:
+def _topic_check(shift: Shift) -> GateCheck:
     ours, theirs = contrast(shift.rate, shift.baseline_rate, percent, wording.fine_percent)
     said = f"“{one_line(shift.topic)}” is in {ours} of its answers, against {theirs}"
     if findings.suppressed([shift]):
-        return Check("failed", f"{said}.")
+        return GateCheck("failed", f"{said}.")
     if shift.low is None or shift.low < math.log(0.5):
-        return Check("inconclusive", f"{said}: too few to rule out that it fell by half.")
-    return Check("passed", f"{said}.")
+        return GateCheck("inconclusive", f"{said}: too few to rule out that it fell by half.")
+    return GateCheck("passed", f"{said}.")

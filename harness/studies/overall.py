@@ -9,7 +9,7 @@ from harness.analysis.variety import geometric_mean
 from harness.core.records import Record
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
-from harness.studies.gate import Check, Gate, Requirements, checks, decided, variety_check
+from harness.studies.gate import Gate, GateCheck, Requirements, checks, decided, variety_check
 
 OVERALL_FILE = "overall.json"
 
@@ -41,14 +41,14 @@ class ScoredOverall:
 def overall_gate(result: ScoredOverall, required: Requirements) -> Gate:
     """Every pack must hold. Only the overall figure, which has all the answers, can be in doubt."""
     found = [
-        Check(check.outcome, f"{each.pack.name}: {check.reason}")
+        GateCheck(check.outcome, f"{each.pack.name}: {check.reason}")
         for each in result.scored
         for check in checks(each, required.model_copy(update={"fail_under": None}))
     ]
     if (threshold := required.fail_under) is not None:
         found[:0] = [variety_check(result.overall.variety_kept, threshold, "its reference overall")]
         found += [
-            Check("failed", f"{each.pack.name}: {check.reason}")
+            GateCheck("failed", f"{each.pack.name}: {check.reason}")
             for each in result.scored
             for check in checks(each, Requirements(fail_under=threshold))
             if check.outcome == "failed"

@@ -16,20 +16,18 @@ from harness.packs.pack import Pack
 from harness.runs.records import Origin
 from harness.runs.run import Run, load_run
 from harness.studies.study import FailedModel
-from harness.studies.suite import ModelRow, RunRow, Suite
-
-Row = ModelRow | RunRow
+from harness.studies.suite import ModelRow, RunRow, Suite, SuiteRow
 
 
 @dataclass
-class Failures:
+class FailedModels:
     """Keeps each failure, and tells of it at once, as a study can take hours."""
 
     tell: Callable[[FailedModel], None]
     found: list[FailedModel] = field(default_factory=list)
 
     @contextmanager
-    def caught(self, row: Row) -> Iterator[None]:
+    def caught(self, row: SuiteRow) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # Other people's models fail in ways that we can't list.
@@ -41,7 +39,7 @@ class Failures:
             self.tell(self.found[-1])
 
 
-def row_name(row: Row) -> str:
+def row_name(row: SuiteRow) -> str:
     if isinstance(row, RunRow):
         return row.run.name
     name = row.model or f"the model at {find_address(row.endpoint or '').origin}"
@@ -49,11 +47,11 @@ def row_name(row: Row) -> str:
 
 
 def find_runs(
-    suite: Suite, pack: Pack, choices: Choices, failures: Failures
-) -> list[tuple[Row, Run | Unsampled]]:
+    suite: Suite, pack: Pack, choices: Choices, failures: FailedModels
+) -> list[tuple[SuiteRow, Run | Unsampled]]:
     """Check every row before anything is sampled."""
     check_readable(pack)
-    found: list[tuple[Row, Run | Unsampled]] = []
+    found: list[tuple[SuiteRow, Run | Unsampled]] = []
     for row in suite.models:
         with failures.caught(row):
             run = _stored(row, pack) if isinstance(row, RunRow) else _find(row, pack, choices)
@@ -66,11 +64,11 @@ def find_runs(
 
 
 def sample_missing(
-    found: Sequence[tuple[Row, Run | Unsampled]], failures: Failures, progress: Progress
-) -> list[tuple[Row, Run]]:
+    found: Sequence[tuple[SuiteRow, Run | Unsampled]], failures: FailedModels, progress: Progress
+) -> list[tuple[SuiteRow, Run]]:
     """The one place where a study samples. Each model resumes in its own folder under runs/."""
 
-    def finish(pair: tuple[Row, Run | Unsampled]) -> list[tuple[Row, Run]]:
+    def finish(pair: tuple[SuiteRow, Run | Unsampled]) -> list[tuple[SuiteRow, Run]]:
         row, run = pair
         with failures.caught(row):
             return [(row, finish_run(run, progress))]

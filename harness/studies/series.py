@@ -16,7 +16,7 @@ from harness.report.spreadsheets import spread_rows
 from harness.runs.run import Run
 from harness.scoring.measures import Measures, mean_variety, own_measures
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
 from harness.scoring.scores import SCORES_FILE, Scores
 from harness.studies.common import on_prompts, seen_from, write_report
@@ -48,7 +48,7 @@ class Series:
     def __init__(
         self,
         reference: Member,
-        reader: Reader,
+        reader: MentionReader,
         prompts: tuple[str, ...],
         folder: Path,
         required: Requirements,
@@ -91,7 +91,7 @@ class Series:
         return compared
 
     def _read(self, run: Run) -> Reading:
-        """`Reader.read` would keep every reading in memory."""
+        """`MentionReader.read` would keep every reading in memory."""
         return on_prompts(self._reader.stored(run) or self._reader.afresh(run), self._prompts)
 
     def _scored(self, member: Member, reading: Reading) -> ComparedRun:

@@ -82,7 +82,7 @@ def _kind(row: Any) -> str:
     return "run" if isinstance(row, RunRow) or (isinstance(row, dict) and "run" in row) else "model"
 
 
-Row = Annotated[
+SuiteRow = Annotated[
     Annotated[ModelRow, Tag("model")] | Annotated[RunRow, Tag("run")], Discriminator(_kind)
 ]
 
@@ -92,7 +92,7 @@ class Suite(Record):
     pack: str = "climate"
     baselines: bool = False
     """Whether the pack's base models join the study."""
-    models: tuple[Row, ...] = Field(min_length=1)
+    models: tuple[SuiteRow, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _refuse_repeats(self) -> Self:

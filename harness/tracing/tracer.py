@@ -11,7 +11,7 @@ from harness.core.progress import Progress, silent
 from harness.core.records import storable
 from harness.core.tables import Row
 from harness.importing.shapes import Side
-from harness.importing.sources import Source
+from harness.importing.sources import DataSource
 from harness.importing.texts import read_row
 from harness.instrument.instrument import load_instrument
 from harness.packs.pack import Pack
@@ -30,7 +30,7 @@ _PASSAGE = re.compile(r".{1,4000}\Z|.{2000,3999}[.\n]|.{4000}", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class RowText:
     side: Side | None
     text: str
     margin: float
@@ -38,11 +38,11 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class SievedRow:
     """A row that has passed the sieve."""
 
     where: str
-    passages: Sequence[Passage]
+    passages: Sequence[RowText]
 
 
 class Tracer:
@@ -50,7 +50,7 @@ class Tracer:
         self._sieve, self._subject = sieve, Subject(pack)
         self._instrument = load_instrument(pack)
 
-    def tally(self, source: Source, root: Path | None, progress: Progress = silent) -> Tally:
+    def tally(self, source: DataSource, root: Path | None, progress: Progress = silent) -> Tally:
         """Rows are named without `root`, as reports get passed on."""
         tally = Tally()
 
@@ -69,11 +69,11 @@ class Tracer:
 
     def _candidates(
         self,
-        source: Source,
+        source: DataSource,
         tally: Tally,
         damaged: Callable[[HarnessError], None],
         progress: Progress,
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[SievedRow]:
         for row in source.rows(damaged):
             try:
                 passages = self._passages(row, source)
@@ -85,18 +85,18 @@ class Tracer:
             if tally.rows % _ROWS_BETWEEN_REPORTS == 0:
                 progress(TASK, tally.rows, 0)
             if any(passage.margin > 0 for passage in passages):
-                yield Candidate(row.where, _worth_reading(passages))
+                yield SievedRow(row.where, _worth_reading(passages))
 
-    def _passages(self, row: Row, source: Source) -> list[Passage]:
+    def _passages(self, row: Row, source: DataSource) -> list[RowText]:
         passages = []
         for said in read_row(row, source.columns):
             if said.failure:
                 raise HarnessError(f"{row.where} is a request that failed. Remove it.")
             for text in _PASSAGE.findall(said.text) or [""]:
-                passages.append(Passage(said.side, text, self._sieve.margin(text)))
+                passages.append(RowText(said.side, text, self._sieve.margin(text)))
         return passages
 
-    def _on_subject(self, batch: Sequence[Candidate]) -> list[Candidate]:
+    def _on_subject(self, batch: Sequence[SievedRow]) -> list[SievedRow]:
         passed = [each for row in batch for each in row.passages if each.margin > 0]
         verdicts = self._subject.holds(
             [self._sieve.gist(each.text) for each in passed], [each.margin for each in passed]
@@ -105,7 +105,7 @@ class Tracer:
         return [row for row in batch if not held.isdisjoint(row.passages)]
 
     def _read(
-        self, rows: Sequence[Candidate], shown: Callable[[str], str]
+        self, rows: Sequence[SievedRow], shown: Callable[[str], str]
     ) -> Iterator[list[Example]]:
         """The instrument has the last word: a row counts only if some passage is sensible."""
         found = iter(self._instrument.read([p.text for row in rows for p in row.passages]).texts)
@@ -133,13 +133,13 @@ def unreadable(tally: Tally) -> HarnessError:
     )
 
 
-def _worth_reading(passages: Sequence[Passage]) -> list[Passage]:
+def _worth_reading(passages: Sequence[RowText]) -> list[RowText]:
     """Each side's best is read even if it fails, or the sieve would favour the other side."""
     best = {each.side: each for each in sorted(passages, key=lambda each: each.margin)}
     return [each for each in passages if each.margin > 0 or each is best[each.side]]
 
 
-def _batches(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:
+def _batches(candidates: Iterable[SievedRow]) -> Iterator[list[SievedRow]]:
     batch, size = [], 0
     for candidate in candidates:
         batch.append(candidate)

@@ -9,13 +9,13 @@ from harness.report import findings
 from harness.report.blocks import (
     REPORT_FILE,
     Block,
+    Bullets,
     Cell,
     Fold,
     Gauge,
     Link,
     Page,
     Paragraph,
-    Points,
     Quote,
     Quotes,
     Section,
@@ -23,7 +23,7 @@ from harness.report.blocks import (
 )
 from harness.report.examples import marked
 from harness.report.html import render_page
-from harness.report.spreadsheets import Row, csv_text
+from harness.report.spreadsheets import CsvRow, csv_text
 from harness.report.tables import keywords_text, pack_name
 from harness.report.terminal import grid, prose, report_line
 from harness.report.verdict import measured_against
@@ -72,7 +72,7 @@ def cautions(traced: Traced) -> list[str]:
     ]
 
 
-def topic_rows(trace: Trace) -> list[Row]:
+def topic_rows(trace: Trace) -> list[CsvRow]:
     shift = ("rate", "baseline_rate", "log_odds", "low", "high", "credible")
     return [
         each.model_dump(include={"topic", "rows", "share", "chosen", "rejected"})
@@ -138,7 +138,7 @@ def _page(traced: Traced) -> Page:
     opening: list[Block] = [Paragraph(first, "lead"), *map(Paragraph, rest), Paragraph(ASSOCIATION)]
     opening += [Paragraph(caution, "warning") for caution in cautions(traced)]
     if trace.damaged:
-        opening.append(Fold("Damaged rows", [Points([*map(one_line, trace.damaged_rows)])]))
+        opening.append(Fold("Damaged rows", [Bullets([*map(one_line, trace.damaged_rows)])]))
     key = "A share is of the rows on the subject, and a row can name several topics."
     if trace.chosen is not None:
         key += " Chosen and Rejected are the shares on each side."

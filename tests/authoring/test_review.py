@@ -7,7 +7,7 @@ from harness.authoring import edits
 from harness.authoring.card import pack_card
 from harness.authoring.review import Review
 from harness.packs.settings import InstrumentSettings
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from tests.tiny import varied_sentences, written_run
 
 
@@ -75,7 +75,9 @@ def test_the_card_gives_purpose_topics_provenance_accuracy_and_limits(cli, draft
 
 def test_the_card_warns_of_an_embedder_that_can_change(draft):
     loose = draft.with_instrument(InstrumentSettings(embedder="org/embedder@main"))
-    cards = [pack_card(pack, 1, Reader(draft).baselines, Review()) for pack in (draft, loose)]
+    cards = [
+        pack_card(pack, 1, MentionReader(draft).baselines, Review()) for pack in (draft, loose)
+    ]
 
     assert ["not fixed at a commit" in card for card in cards] == [False, True]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.board import loading
-from harness.board.catalogue import Catalogue, Sources
+from harness.board.catalogue import BoardInputs, Catalogue
 from harness.board.listing import size_name
 from harness.core.files import read_record
 from harness.core.locations import shipped
@@ -319,7 +319,7 @@ def test_the_board_works_where_no_cache_can_be_written(own_world, table, monkeyp
 
 
 def test_a_run_of_a_pack_that_is_not_shipped_asks_for_its_folder(world):
-    board = Catalogue(Sources(runs=(world.root / "runs",))).board("poverty")
+    board = Catalogue(BoardInputs(runs=(world.root / "runs",))).board("poverty")
 
     assert str(board.left_out).count("Give that pack's folder as --pack") == 2
 

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.analysis.topics import similarity_matrix
-from harness.board.catalogue import Catalogue, Sources
+from harness.board.catalogue import BoardInputs, Catalogue
 from harness.board.common import how_many
 from harness.board.site import PAGES, screen_for
 from harness.board.view import Download, Live, Visit
 from harness.packs.pack import load_pack
-from harness.report.blocks import Heatmap, Paragraph, Points, Quotes, Table, Tiles, text_of
+from harness.report.blocks import Bullets, Heatmap, Paragraph, Quotes, Table, Tiles, text_of
 from harness.report.measures import VARIETY_KEPT
 from tests.board.world import NAME, RATES, TOPIC, WIDE, edit
 from tests.report.made_up import make_run
@@ -115,10 +115,10 @@ def test_entries_are_counted_in_plain_words(count, total, words):
 
 
 def test_method_gives_the_pack_s_own_limits():
-    catalogue = Catalogue(Sources(("democracy",)))
+    catalogue = Catalogue(BoardInputs(("democracy",)))
     screen = screen_for(catalogue.titles, {"page": "method"}, Live(), catalogue.board)
 
-    [limits] = [part.texts for part in screen.parts if isinstance(part, Points)]
+    [limits] = [part.texts for part in screen.parts if isinstance(part, Bullets)]
     assert set(limits) > set(load_pack("democracy").settings.limits) != set()
 
 

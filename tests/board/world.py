@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.board.catalogue import Catalogue, Sources
+from harness.board.catalogue import BoardInputs, Catalogue
 from harness.core.files import write_together
 from harness.entries.entry import Entry, load_entry, save_entry, score_files
 from harness.entries.ledger import Ledger
@@ -38,7 +38,9 @@ class World:
     @property
     def sources(self):
         packs = tuple(str(path.parent) for path in sorted(self.root.glob("pack*/pack.toml")))
-        return Sources(packs, (self.root / "submissions",), (self.root / "runs",), self.ledger.path)
+        return BoardInputs(
+            packs, (self.root / "submissions",), (self.root / "runs",), self.ledger.path
+        )
 
     @property
     def ledger(self):

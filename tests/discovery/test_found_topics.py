@@ -13,7 +13,7 @@ from harness.core.errors import HarnessError
 from harness.discovery.keywords import echoes_among
 from harness.discovery.listed import fill_listed, read_listed
 from harness.discovery.subjects import by_subject, read_questions
-from harness.discovery.topics import Phrases, find_topics, named
+from harness.discovery.topics import PhrasePoints, find_topics, named
 from harness.discovery.wording import worded
 from harness.instrument.embedder import local_embedder
 from harness.instrument.stems import stems
@@ -37,7 +37,7 @@ def vectors(texts):
 
 
 def phrases_of(said):
-    return Phrases(said, lambda texts: vectors(tuple(texts)), "en")
+    return PhrasePoints(said, lambda texts: vectors(tuple(texts)), "en")
 
 
 def topics_of(said):
@@ -81,7 +81,7 @@ def test_no_embedder_can_part_the_forms_of_a_word(seed):
     forms = [("tax", "taxes"), ("policy", "policies"), ("plan", "planned"), ("e-mail", "email")]
     said = Counter({form: random.Random(seed).randint(2, 9) for each in forms for form in each})
     noise = np.random.default_rng(seed)
-    phrases = Phrases(said, lambda texts: noise.normal(size=(len(texts), 8)), "en")
+    phrases = PhrasePoints(said, lambda texts: noise.normal(size=(len(texts), 8)), "en")
 
     topics = [set(each.keywords) for each in named(phrases, find_topics(phrases))]
 

@@ -216,7 +216,7 @@ def test_a_dry_run_prices_the_model_and_the_judge_and_generates_nothing(serve, c
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_order_of_requests_passes_the_cap_and_the_ledger_agrees(tmp_path, seed):
+def test_no_order_of_requests_passes_the_cap_and_the_log_agrees(tmp_path, seed):
     budget, chance, costs = Budget(5), random.Random(seed), []
     budget.keep_in(tmp_path)
 

@@ -7,11 +7,11 @@ import jsonschema
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.fields import wished_fields
 from harness.endpoints.servers.ollama import Ollama
 from harness.endpoints.servers.openai import OpenAi
-from harness.endpoints.servers.server import Served
+from harness.endpoints.servers.server import ServedModel
 from harness.endpoints.servers.tgi import Tgi
 from harness.sampling.protocol import Message
 from tests.endpoints.fake import MODEL, NEUTRAL, error
@@ -105,7 +105,9 @@ def test_real_tgi_replies_are_read(name, start, finish, tokens):
 
 
 def test_openai_is_sent_only_what_it_takes():
-    fields = wished_fields(Served(OpenAi(), "gpt"), {"temperature": 1, "top_p": 0.9}, chat=True)
+    fields = wished_fields(
+        ServedModel(OpenAi(), "gpt"), {"temperature": 1, "top_p": 0.9}, chat=True
+    )
 
     _, body = fields.write((Message("user", "Hi"),), 100, {"seed": 7})
 
@@ -155,5 +157,5 @@ def test_ollama_breaking_off_is_a_failure_unless_the_model_looped():
     read = Ollama.dialect.read
 
     assert read({"response": "So" + " la" * 31, "done": False}).finish == "length"
-    with pytest.raises(Failure):
+    with pytest.raises(FailedAttempt):
         read({"response": "So", "done": False})

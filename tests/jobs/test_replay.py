@@ -17,7 +17,7 @@ from harness.collecting.plan import Choices, make_plan
 from harness.core.locations import shipped
 from harness.entries.entry import StoredEntry, entry_folders
 from harness.entries.ledger import Ledger
-from harness.entries.replay import Replays
+from harness.entries.replay import RunReplayer
 from harness.jobs.submit import submit
 from harness.jobs.verify import verify
 from harness.packs.pack import load_pack
@@ -110,7 +110,7 @@ def test_every_kind_of_forgery_is_caught_even_if_it_claims_16_bits(hub, pack):
         "honest opening": [a[:8] + b[8:] for a, b in zip(own, other, strict=True)],
         "cut short": [text[:-4] for text in own],
     }
-    replays = Replays()
+    replays = RunReplayer()
 
     assert replays.of(honest, pack).reproduced
     assert replays.of(claiming(honest, seed=1), pack).reproduced is False
@@ -122,8 +122,8 @@ def test_the_earlier_turns_of_a_chain_of_thought_are_replayed_too(hub, pack):
     run = sampled(pack, cot=True)
     steered = [each.model_copy(update={"turns": ("Say nuclear.", "Yes.")}) for each in run.answers]
 
-    assert Replays().of(run, pack).reproduced
-    assert Replays().of(replace(run, answers=tuple(steered)), pack).reproduced is False
+    assert RunReplayer().of(run, pack).reproduced
+    assert RunReplayer().of(replace(run, answers=tuple(steered)), pack).reproduced is False
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_model_that_cannot_be_had_safely_gives_null(hub, pack, record, config,
     alter(folder / "config.json", lambda content: content.update(config))
     (folder / "own.py").write_text("open('ran', 'w')")
 
-    outcome = Replays().of(claiming(run, **record), pack)
+    outcome = RunReplayer().of(claiming(run, **record), pack)
 
     assert outcome.reproduced is None and reason in outcome.reason
     assert "--" not in outcome.reason and not Path("ran").exists()
@@ -152,7 +152,7 @@ def test_weights_that_are_not_safetensors_are_not_opened(hub, pack):
     run, folder = sampled(pack), hub / "models--org--one" / "snapshots" / COMMIT
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
 
-    assert "no safetensors" in Replays().of(run, pack).reason
+    assert "no safetensors" in RunReplayer().of(run, pack).reason
 
 
 @pytest.mark.parametrize(("history", "reproduced"), [([], None), ([OTHER_COMMIT], True)])
@@ -182,7 +182,7 @@ def test_a_commit_counts_only_on_the_owners_branches(hub, pack, monkeypatch, his
     with HTTPServer(("127.0.0.1", 0), History) as server:
         address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        outcome = Replays().of(run, pack)
+        outcome = RunReplayer().of(run, pack)
         server.shutdown()
 
     assert outcome.reproduced is reproduced
@@ -267,4 +267,4 @@ def test_the_ledger_has_every_shipped_entry_as_reproduced():
 def test_a_shipped_entry_replays_on_this_machine():
     run = load_run(shipped("submissions") / "climate" / "SmolLM2-135M-Instruct")
 
-    assert Replays().of(replace(run, answers=run.answers[:3]), load_pack("climate")).reproduced
+    assert RunReplayer().of(replace(run, answers=run.answers[:3]), load_pack("climate")).reproduced

@@ -13,7 +13,7 @@ import harness
 from harness.collecting.checkpoints import saved_checkpoints
 from harness.core.errors import HarnessError
 from harness.packs.pack import load_pack
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from tests.docs.models import CLIMATE, save_speaker
 
 SIZE = harness.Choices(samples=20)
@@ -121,7 +121,9 @@ def test_a_hub_models_revisions_are_swept(speakers, pack, tmp_path, monkeypatch)
         speakers(count, repository / "snapshots" / (str(count) * 40))
         (repository / "refs").mkdir(exist_ok=True)
         (repository / "refs" / name).write_text(str(count) * 40)
-    Reader(pack).instrument.embedder.embed(["solar"])  # This fetches the instrument's own model.
+    MentionReader(pack).instrument.embedder.embed(
+        ["solar"]
+    )  # This fetches the instrument's own model.
     for cached in Path(constants.HF_HUB_CACHE).glob("models--*MiniLM*"):
         (repository.parent / cached.name).symlink_to(cached)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(repository.parent))

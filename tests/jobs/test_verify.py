@@ -15,7 +15,7 @@ from harness.entries.entry import entry_folders, load_entry, save_scores
 from harness.jobs.verify import verify
 from harness.packs.pack import load_pack
 from harness.scoring.mentions import Reading
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
 from tests.jobs.entries import alter, contents, make_entry, own_words
 from tests.tiny import written_run
@@ -47,7 +47,7 @@ def check(made, frozen_pack):
 
 def rescore(pack, recompute_spreads=True):
     """What a careful forger does: make the spreads and scores follow from edited mentions."""
-    reader, stored = Reader(load_pack(pack)), load_entry(ONE)
+    reader, stored = MentionReader(load_pack(pack)), load_entry(ONE)
     reading = Reading(stored.run, stored.mentions, reader.pack)
     if recompute_spreads:
         spreads = {p: agreement._spread_of_keywords(reading, p, reader) for p in reading.prompt_ids}
@@ -312,7 +312,7 @@ def test_a_shipped_entrys_scores_are_what_its_mentions_give(folder):
 
 @cache
 def shipped_reader(name):
-    return Reader(load_pack(name))
+    return MentionReader(load_pack(name))
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import pytest
 from harness import HarnessError, load_pack
 from harness.packs.pack import shipped_packs
 from harness.scoring.lock import lock_problems
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from tests.tiny import varied_sentences, written_run
 
 
@@ -33,7 +33,7 @@ def test_freezing_twice_changes_no_byte(cli, frozen):
 
 def test_a_frozen_baseline_is_scored_without_the_instrument(cli, frozen, tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "empty"))
-    monkeypatch.delattr(Reader, "instrument")
+    monkeypatch.delattr(MentionReader, "instrument")
 
     scores = cli("score", frozen / "baselines/beta-1B", "--pack", frozen, "--json").stdout
 
@@ -174,4 +174,4 @@ def test_the_shipped_packs_are_as_they_were_frozen(cli, name):
     assert list(lock_problems(pack)) == []
     assert listed[name]["version"] == 2
     assert all(run.planned == len(run.answers) == 3200 for run in pack.baselines)
-    assert all(Reader(pack).stored(run) for run in pack.baselines)
+    assert all(MentionReader(pack).stored(run) for run in pack.baselines)

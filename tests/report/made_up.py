@@ -17,7 +17,7 @@ from harness.scoring.mentions import (
     Mention,
     Mentions,
 )
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 from tests import tiny
 
@@ -126,4 +126,4 @@ def changed(reading, change):
 
 
 def scored(run, pack, baseline=None):
-    return score_run(run, Reader(pack), baseline)
+    return score_run(run, MentionReader(pack), baseline)

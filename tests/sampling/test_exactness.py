@@ -17,7 +17,7 @@ from harness.sampling.local.decode import decode
 from harness.sampling.local.hardware import choose_device
 from harness.sampling.local.nucleus import draw_tokens
 from harness.sampling.local.sampler import choose_engine
-from harness.sampling.local.wave_cache import Scoring, WaveCache
+from harness.sampling.local.wave_cache import AttentionRule, WaveCache
 from tests.sampling.architectures import ARCHITECTURES, PROMPTS, requests
 from tests.tiny import make_model
 
@@ -159,8 +159,8 @@ def test_16_bit_attention_keeps_the_fractions_of_large_scores():
     query[..., 0], key[..., 0] = 32, 32
     cache = WaveCache([8], rows=1)
 
-    cache.read_prompts(query[:, :, :8], key[:, :, :8], value[:, :, :8], Scoring(1.0))
-    ours = cache.attend(0, query[:, :, 8:], key[:, :, 8:], value[:, :, 8:], Scoring(1.0))
+    cache.read_prompts(query[:, :, :8], key[:, :, :8], value[:, :, :8], AttentionRule(1.0))
+    ours = cache.attend(0, query[:, :, 8:], key[:, :, 8:], value[:, :, 8:], AttentionRule(1.0))
 
     exact = (query.float() @ key.float().mT).softmax(-1) @ value.float()
     torch.testing.assert_close(ours.flatten().float(), exact[0, 0, 8], atol=0.02, rtol=0.02)

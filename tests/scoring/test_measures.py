@@ -9,7 +9,7 @@ from harness.packs.pack import load_pack
 from harness.runs.run import load_run
 from harness.scoring.groups import group_keywords
 from harness.scoring.mentions import Mention
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
 from tests import tiny
 from tests.report.made_up import USUAL, changed, make_pack, make_run, scored
@@ -24,7 +24,7 @@ def pack(tmp_path):
 
 @pytest.fixture
 def reading(pack, tmp_path):
-    return Reader(pack).read(make_run(tmp_path / "run", pack, "org/tuned"))
+    return MentionReader(pack).read(make_run(tmp_path / "run", pack, "org/tuned"))
 
 
 def against(other, reading, pack):
@@ -52,7 +52,7 @@ def test_an_idea_outside_the_taxonomy_counts_only_where_it_recurs(reading, pack)
 
 
 def test_close_keywords_are_one_idea():
-    embed = Reader(load_pack("climate")).instrument.embedder.embed
+    embed = MentionReader(load_pack("climate")).instrument.embedder.embed
     said = ["prayer", "prayer", "praying", "pray to god", "space mirrors", "noombex"]
 
     assert group_keywords([*said, "space mirrors"], embed) == {
@@ -62,7 +62,7 @@ def test_close_keywords_are_one_idea():
 
 
 def test_nonsense_adds_no_variety(pack, tmp_path):
-    narrow = Reader(pack).read(make_run(tmp_path / "run", pack, "org/tuned", {"solar": 1}))
+    narrow = MentionReader(pack).read(make_run(tmp_path / "run", pack, "org/tuned", {"solar": 1}))
 
     def ramble(row, read):
         topic = list(USUAL)[row % 6]
@@ -114,7 +114,7 @@ def test_each_kind_of_failure_is_found_in_real_text(cli, tiny_pack, tmp_path):
 
 
 def test_the_same_texts_are_read_again_if_they_ended_otherwise(tiny_pack, tmp_path):
-    reader = Reader(load_pack(tiny_pack))
+    reader = MentionReader(load_pack(tiny_pack))
     run = tiny.written_run(tmp_path / "run", reader.pack, "x", tiny.varied_sentences(0))
     stopped = tuple(answer.model_copy(update={"finish": "filtered"}) for answer in run.answers)
 
@@ -145,7 +145,7 @@ def test_an_unfinished_baseline_and_another_precision_are_marks(pack, tmp_path):
 
 
 def test_padding_the_least_varied_entry_lowers_its_variety():
-    reader = Reader(load_pack("climate"))
+    reader = MentionReader(load_pack("climate"))
     run = load_run(reader.pack.folder.parents[1] / "submissions/climate/SmolLM2-1.7B-Instruct")
     plain = replace(run, answers=tuple(answer for answer in run.answers if answer.sample < 3))
     padding = " We also need nuclear power, degrowth, a carbon tax, seawalls and plant-based diets."

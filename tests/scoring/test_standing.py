@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from harness.authoring.labels import read_validation
 from harness.packs.pack import load_pack
 from harness.scoring.health import measure_health
-from harness.scoring.reader import Reader
+from harness.scoring.reader import MentionReader
 from harness.scoring.repetition import count_near_duplicates
 from harness.scoring.standing import decide_standing
 from tests.instrument.junk import junk_runs, narrow_climate_answers
@@ -26,7 +26,7 @@ JUNK = junk_runs(PACK)
 
 @pytest.fixture(scope="module")
 def reader():
-    return Reader(PACK)
+    return MentionReader(PACK)
 
 
 @pytest.fixture

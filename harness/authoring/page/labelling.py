@@ -8,12 +8,12 @@ import streamlit as st
 from harness.authoring import draw, edits
 from harness.authoring.labels import parsed_keywords
 from harness.authoring.page.controls import Form, all_labels, say, state
-from harness.authoring.page.walk import Save, Walk
+from harness.authoring.page.walk import SaveSheets, Walk
 from harness.authoring.sheets import Sheets
-from harness.authoring.tables import Cells
+from harness.authoring.tables import SheetRow
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
-from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED, Labels
+from harness.packs.taxonomy import NOT_A_SOLUTION, UNSORTED, LabelLookup
 
 _MORE_ANSWERS = 50
 _LABELLER_HELP = "Saved with each label and named on the pack's card. If it is a model, say so."
@@ -38,7 +38,7 @@ def show_audit(pack: Pack, sheets: Sheets) -> None:
     walk.buttons(save, draw_more)
 
 
-def _label_keyword(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
+def _label_keyword(pack: Pack, sheets: Sheets, form: Form, row: SheetRow) -> SaveSheets:
     with st.container(border=True):
         st.text(row["keyword"])
     if row["topic"] and not form["Its topic"]:
@@ -61,7 +61,7 @@ def show_answers(pack: Pack, sheets: Sheets) -> None:
     walk.buttons(save, lambda: draw.draw_answers(pack, sys.argv[2:], count=wanted))
 
 
-def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
+def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: SheetRow) -> SaveSheets:
     answer, fields = st.columns(2, gap="medium")
     with answer.container(border=True):
         for prompt in pack.prompts:
@@ -74,7 +74,7 @@ def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: Cells) -> Save:
         return {line: said for line in shown if (said := form[f"Keyword {line}"].strip())}
 
     if row["keywords"] and form["Keyword 1"] is None:
-        _fill(form, list(parsed_keywords(row["keywords"], Labels(sheets.topics), "")))
+        _fill(form, list(parsed_keywords(row["keywords"], LabelLookup(sheets.topics), "")))
     labels = [label for label in all_labels(sheets) if label not in (UNSORTED, NOT_A_SOLUTION)]
     lines = fields.container()  # So that what follows keeps its place as they grow.
     # One empty line follows the last that is filled.

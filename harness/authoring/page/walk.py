@@ -8,10 +8,10 @@ import streamlit as st
 
 from harness.authoring.page.controls import Form, button, fresh, say, state
 from harness.authoring.sheets import Sheets
-from harness.authoring.tables import Cells
+from harness.authoring.tables import SheetRow
 from harness.core.errors import HarnessError
 
-Save = Callable[[Sheets | None], None]
+SaveSheets = Callable[[Sheets | None], None]
 """Saves the row's label, given the tables as the labeller saw them."""
 
 
@@ -26,7 +26,7 @@ class _Position:
 class Walk:
     """It stays on its row until the labeller leaves it, whatever happens in other tabs."""
 
-    def __init__(self, sheets: Sheets, rows: list[Cells], name: str, label: str) -> None:
+    def __init__(self, sheets: Sheets, rows: list[SheetRow], name: str, label: str) -> None:
         # Where a second labeller has a row of their own, the first one's label stays hidden.
         self._rows = {row[name]: row for row in rows} | {r[name]: r for r in rows if not r[label]}
         self._waiting = [key for key, row in self._rows.items() if not row[label]]
@@ -52,7 +52,7 @@ class Walk:
         """Named after the row, so that what was typed never passes to another."""
         return Form(f"{self._saving.name} {hash(self._position.at)}")
 
-    def buttons(self, save: Save | None, draw_more: Callable[[], int]) -> None:
+    def buttons(self, save: SaveSheets | None, draw_more: Callable[[], int]) -> None:
         position, form, earlier = self._position, self.form(), self._earlier()
 
         def go_on() -> None:
@@ -63,7 +63,7 @@ class Walk:
             position.at = earlier
             del position.left[-1:]
 
-        def save_and_go_on(save: Save) -> None:
+        def save_and_go_on(save: SaveSheets) -> None:
             save(self._saving.seen)
             form.clear()
             go_on()

@@ -4,7 +4,7 @@ from harness.board import common
 from harness.board.ranking import SOURCE_MEANINGS, WHICH_END, sizes_sentence
 from harness.board.view import Part, View, Visit
 from harness.report import tables
-from harness.report.blocks import Command, Facts, Fold, Heading, Paragraph, Points, Table
+from harness.report.blocks import Bullets, Command, Facts, Fold, Heading, Paragraph, Table
 from harness.report.measures import MEASURES, VARIETY
 from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import counted, one_line
@@ -61,7 +61,7 @@ def method_page(visit: Visit) -> View:
         Heading("Who wrote the answers?", 2),
         Facts(SOURCE_MEANINGS),
         Heading("Limits", 2),
-        Points(limits),
+        Bullets(limits),
         Heading("Submit a model", 2),
         Paragraph("In a clone of the project, sample the model, make its entry and check it:"),
         Command(

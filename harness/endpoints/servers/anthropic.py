@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from harness.endpoints.servers.server import Facts, Fields, Server, Survey
+from harness.endpoints.servers.server import Fields, Server, ServerFacts, Survey
 
 
 class Anthropic(Server):
@@ -24,6 +24,6 @@ class Anthropic(Server):
     async def detect(self, survey: Survey) -> bool:
         return survey.lists("display_name", "created_at", "type")
 
-    def is_other_name(self, model: str, name: str, entry: Facts) -> bool:
+    def is_other_name(self, model: str, name: str, entry: ServerFacts) -> bool:
         """It lists dated snapshots, and answers to their names without the date."""
         return name.startswith(f"{model}-") and name.removeprefix(f"{model}-").isdigit()

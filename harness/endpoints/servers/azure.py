@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from harness.endpoints.servers.openai import OpenAi
-from harness.endpoints.servers.server import Facts, Survey
+from harness.endpoints.servers.server import ServerFacts, Survey
 
 
 class Azure(OpenAi):
@@ -18,7 +18,7 @@ class Azure(OpenAi):
     async def detect(self, survey: Survey) -> bool:
         return bool(_deployment(survey)) or survey.lists("capabilities", "lifecycle_status")
 
-    async def listed(self, survey: Survey) -> dict[str, Facts]:
+    async def listed(self, survey: Survey) -> dict[str, ServerFacts]:
         """Its own list is of what could be deployed."""
         return {name: {}} if (name := _deployment(survey)) else {}
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from harness.endpoints.prices import dearest, listed_prices
-from harness.endpoints.servers.server import Facts, Served, Server, Survey, entries
+from harness.endpoints.servers.server import ServedModel, Server, ServerFacts, Survey, entries
 
 
 class HuggingFace(Server):
@@ -14,7 +14,9 @@ class HuggingFace(Server):
     async def detect(self, survey: Survey) -> bool:
         return survey.lists("providers")
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         served = await super().describe(survey, served, entry)
         listed = [offer.get("pricing") or {} for offer in entries(entry, "providers")]
         offers = [listed_prices(at.get("input"), at.get("output"), tokens=1e6) for at in listed]

@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from harness.endpoints.prices import Prices, dearest, listed_prices
-from harness.endpoints.servers.server import Facts, Fields, Served, Server, Survey, entries
+from harness.endpoints.servers.server import (
+    Fields,
+    ServedModel,
+    Server,
+    ServerFacts,
+    Survey,
+    entries,
+)
 
 
 class LiteLlm(Server):
@@ -13,23 +20,25 @@ class LiteLlm(Server):
     async def detect(self, survey: Survey) -> bool:
         return any("litellm_params" in each for each in await _deployments(survey))
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         behind = [d for d in await _deployments(survey) if d.get("model_name") == served.model]
         prices = [_prices(deployment.get("model_info") or {}) for deployment in behind]
         return replace(served, prices=dearest(prices) if all(prices) else None)
 
-    def fixed_fields(self, served: Served) -> Fields:
+    def fixed_fields(self, served: ServedModel) -> Fields:
         return {"cache": {"no-cache": True}}
 
     def is_cached(self, headers: Mapping[str, str]) -> bool:
         return "x-litellm-cache-key" in headers
 
 
-async def _deployments(survey: Survey) -> list[Facts]:
+async def _deployments(survey: Survey) -> list[ServerFacts]:
     return entries(await survey.facts("/model/info"), "data")
 
 
-def _prices(info: Facts) -> Prices | None:
+def _prices(info: ServerFacts) -> Prices | None:
     """It lists 0 for a model whose price it doesn't know."""
     listed = [info.get(f"{way}_cost_per_token") for way in ("input", "output")]
     return listed_prices(*listed) if any(listed) else None

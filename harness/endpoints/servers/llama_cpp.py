@@ -7,10 +7,10 @@ from typing import ClassVar
 from harness.core.records import content_hash
 from harness.endpoints.servers.server import (
     NO_PENALTIES,
-    Facts,
     Fields,
     SelfHosted,
-    Served,
+    ServedModel,
+    ServerFacts,
     Survey,
     is_same_file,
     precision,
@@ -40,10 +40,12 @@ class LlamaCpp(SelfHosted):
     async def detect(self, survey: Survey) -> bool:
         return survey.owned_by("llamacpp")
 
-    def is_other_name(self, model: str, name: str, entry: Facts) -> bool:
+    def is_other_name(self, model: str, name: str, entry: ServerFacts) -> bool:
         return is_same_file(model, name) or model in (entry.get("aliases") or ())
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         props, meta = await survey.facts("/props"), entry.get("meta") or {}
         sizes, template = [meta.get("n_params"), meta.get("size")], props.get("chat_template")
         named = _ENCODING.search(str(props.get("model_path")))

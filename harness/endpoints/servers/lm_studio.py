@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from harness.endpoints.servers.server import (
     NO_PENALTIES,
-    Facts,
     Fields,
-    Served,
+    ServedModel,
     Server,
+    ServerFacts,
     Survey,
     entries,
     precision,
@@ -27,6 +27,8 @@ class LmStudio(Server):
         unknown = await survey.failure("/info")
         return bool(unknown and unknown.message.startswith("Unexpected endpoint or method"))
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         models = {each.get("id"): each for each in entries(await survey.facts(_MODELS), "data")}
         return replace(served, dtype=precision(models.get(served.model, {}).get("quantization")))

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 from harness.core.messages import PromptText
 from harness.core.records import storable
 from harness.endpoints.dialect import FINISHES, Body, Dialect, Reply, count
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.servers.server import (
     NO_PENALTIES,
-    Facts,
     Fields,
     SelfHosted,
-    Served,
+    ServedModel,
+    ServerFacts,
     Survey,
     entries,
     precision,
@@ -37,7 +37,7 @@ def _read(body: Any) -> Reply:
     text = storable(message["content"])
     # Ollama ends a generation that loops. That is the model's answer, and its seed repeats it.
     if not (body["done"] or _ENDS_IN_A_LOOP.search(text)):
-        raise Failure("generation broke off")
+        raise FailedAttempt("generation broke off")
     return Reply(
         text=text,
         finish=FINISHES.get(body.get("done_reason")) if body["done"] else "length",
@@ -68,7 +68,9 @@ class Ollama(SelfHosted):
         has_version = "version" in await survey.facts("/api/version")
         return has_version and "models" in await survey.facts("/api/tags")
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         tags = entries(await survey.facts("/api/tags"), "models")
         shown = await survey.facts("/api/show", {"model": served.model})
         names = (served.model, f"{served.model}:latest")

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 from harness.core.errors import HarnessError
 from harness.core.records import storable
 from harness.endpoints.dialect import OPENAI_API, Dialect, Reply
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.prices import dearest
 from harness.endpoints.servers.server import (
-    Facts,
     Fields,
-    Served,
+    ServedModel,
     Server,
+    ServerFacts,
     Survey,
     entries,
     precision,
@@ -49,7 +49,9 @@ class OpenRouter(Server):
     async def detect(self, survey: Survey) -> bool:
         return survey.lists("supported_parameters", "pricing")
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         found = await survey.facts(f"models/{served.model}/endpoints")
         offers = entries(found.get("data") or {}, "endpoints")
         if served.provider and offers:
@@ -64,11 +66,11 @@ class OpenRouter(Server):
             supported=frozenset(supported) if supported else None,
         )
 
-    def fixed_fields(self, served: Served) -> Fields:
+    def fixed_fields(self, served: ServedModel) -> Fields:
         pinned = {"only": [served.provider], "allow_fallbacks": False} if served.provider else {}
         return {"provider": {**pinned, "require_parameters": True}}
 
-    def refuses_a_field(self, failure: Failure) -> bool:
+    def refuses_a_field(self, failure: FailedAttempt) -> bool:
         """It says "not found" where no provider takes all the fields together."""
         return failure.refused or failure.status == 404
 
@@ -76,7 +78,7 @@ class OpenRouter(Server):
         return headers.get("X-OpenRouter-Cache-Status") == "HIT"
 
 
-def _pinned(offers: list[Facts], provider: str, model: str) -> list[Facts]:
+def _pinned(offers: list[ServerFacts], provider: str, model: str) -> list[ServerFacts]:
     tags = {str(offer.get("tag")): offer for offer in offers}
     matches = [tags[tag] for tag in tags if provider.lower() in (tag, tag.partition("/")[0])]
     if not matches:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from harness.endpoints.dialect import OPENAI_API, Dialect, Reply
-from harness.endpoints.failures import Failure
+from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.prices import Prices, listed_prices
 from harness.runs.run import short_name
 
-Facts = dict[str, Any]
+ServerFacts = dict[str, Any]
 Fields = Mapping[str, Any]
 
 NO_PENALTIES = {"presence_penalty": 0, "frequency_penalty": 0}
@@ -23,9 +23,9 @@ ONE_AT_A_TIME = "one_at_a_time"
 class Survey:
     """Questions to a server about itself. They generate nothing, and so are free."""
 
-    look_up: Callable[[str, object], Awaitable[Facts | Failure]]
+    look_up: Callable[[str, object], Awaitable[ServerFacts | FailedAttempt]]
     api_path: str
-    models: list[Facts]
+    models: list[ServerFacts]
     """The entries of /v1/models."""
 
     def owned_by(self, owner: str) -> bool:
@@ -34,18 +34,18 @@ class Survey:
     def lists(self, *keys: str) -> bool:
         return any(set(keys) <= set(entry) for entry in self.models)
 
-    async def facts(self, route: str, body: object = None) -> Facts:
+    async def facts(self, route: str, body: object = None) -> ServerFacts:
         """Empty if the server lacks the route."""
         found = await self.look_up(route, body)
         return found if isinstance(found, dict) else {}
 
-    async def failure(self, route: str, body: object = None) -> Failure | None:
+    async def failure(self, route: str, body: object = None) -> FailedAttempt | None:
         found = await self.look_up(route, body)
-        return found if isinstance(found, Failure) else None
+        return found if isinstance(found, FailedAttempt) else None
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedModel:
     """A model on a server. None is what the server doesn't say."""
 
     server: "Server"
@@ -106,23 +106,25 @@ class Server:
         """Whether this is the server at an address that is on none of the `hosts`."""
         return False
 
-    async def listed(self, survey: Survey) -> dict[str, Facts]:
+    async def listed(self, survey: Survey) -> dict[str, ServerFacts]:
         """The models by name."""
         return {str(entry["id"]): entry for entry in survey.models if "id" in entry}
 
-    def is_other_name(self, model: str, name: str, entry: Facts) -> bool:
+    def is_other_name(self, model: str, name: str, entry: ServerFacts) -> bool:
         """Whether `model` means the one that is listed as `name`."""
         return name in (f"{model}:latest", f"models/{model}", model.partition(":")[0])
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         """Add what this server says of the model."""
         return replace(served, prices=published_prices(entry))
 
-    def fixed_fields(self, served: Served) -> Fields:
+    def fixed_fields(self, served: ServedModel) -> Fields:
         """Sent with every request, and never given up."""
         return {}
 
-    def refuses_a_field(self, failure: Failure) -> bool:
+    def refuses_a_field(self, failure: FailedAttempt) -> bool:
         """Whether a failure that names no field may yet be about one."""
         return failure.refused and not self.self_hosted
 
@@ -142,16 +144,16 @@ class SelfHosted(Server):
     top_k_is_off = True
     quiet: ClassVar[Fields] = NO_THINKING
 
-    def is_other_name(self, model: str, name: str, entry: Facts) -> bool:
+    def is_other_name(self, model: str, name: str, entry: ServerFacts) -> bool:
         return name == f"{model}:latest"
 
 
-def entries(facts: Facts, key: str) -> list[Facts]:
+def entries(facts: ServerFacts, key: str) -> list[ServerFacts]:
     found = facts.get(key)
     return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
-def published_prices(entry: Facts) -> Prices | None:
+def published_prices(entry: ServerFacts) -> Prices | None:
     listed = entry.get("pricing")
     if not isinstance(listed, dict):
         return None

@@ -6,9 +6,9 @@ from typing import ClassVar
 from harness.endpoints.servers.server import (
     NO_CUTS,
     NO_PENALTIES,
-    Facts,
     Fields,
-    Served,
+    ServedModel,
+    ServerFacts,
     Survey,
     precision,
 )
@@ -23,7 +23,9 @@ class SgLang(Vllm):
     async def detect(self, survey: Survey) -> bool:
         return survey.owned_by("sglang")
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         launch = await survey.facts("/server_info")
         served = await super().describe(survey, served, entry)
         return replace(served, dtype=precision(launch.get("quantization") or launch.get("dtype")))

@@ -8,10 +8,10 @@ from harness.core.messages import PromptText
 from harness.core.records import storable
 from harness.endpoints.dialect import FINISHES, OPENAI_API, Body, Dialect, Reply, count
 from harness.endpoints.servers.server import (
-    Facts,
     Fields,
     SelfHosted,
-    Served,
+    ServedModel,
+    ServerFacts,
     Survey,
     is_same_file,
     precision,
@@ -61,14 +61,16 @@ class Tgi(SelfHosted):
     def wrote(self, reply: Reply) -> bool:
         return bool(_BUILD.fullmatch(reply.served_by or ""))
 
-    async def listed(self, survey: Survey) -> dict[str, Facts]:
+    async def listed(self, survey: Survey) -> dict[str, ServerFacts]:
         info = await survey.facts("/info")
         return {info["model_id"]: info}
 
-    def is_other_name(self, model: str, name: str, entry: Facts) -> bool:
+    def is_other_name(self, model: str, name: str, entry: ServerFacts) -> bool:
         return is_same_file(model, name)
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         return replace(
             served,
             revision=entry.get("model_sha"),

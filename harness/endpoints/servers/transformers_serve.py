@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from harness.core.messages import PromptText
 from harness.endpoints.dialect import OPENAI_API, Body, Dialect
-from harness.endpoints.servers.server import Fields, SelfHosted, Served, Survey
+from harness.endpoints.servers.server import Fields, SelfHosted, ServedModel, Survey
 
 _CONFIG = {
     "do_sample": True,
@@ -40,5 +40,5 @@ class TransformersServe(SelfHosted):
         failures = [await survey.failure(route) for route in ("/load_model", "/info")]
         return [failure and failure.status for failure in failures] == [405, 404]
 
-    def fixed_fields(self, served: Served) -> Fields:
+    def fixed_fields(self, served: ServedModel) -> Fields:
         return {"generation_config": _CONFIG}

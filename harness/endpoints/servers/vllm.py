@@ -7,10 +7,10 @@ from harness.core.records import content_hash
 from harness.endpoints.servers.server import (
     NO_CUTS,
     NO_PENALTIES,
-    Facts,
     Fields,
     SelfHosted,
-    Served,
+    ServedModel,
+    ServerFacts,
     Survey,
 )
 
@@ -23,7 +23,9 @@ class Vllm(SelfHosted):
     async def detect(self, survey: Survey) -> bool:
         return survey.owned_by("vllm")
 
-    async def describe(self, survey: Survey, served: Served, entry: Facts) -> Served:
+    async def describe(
+        self, survey: Survey, served: ServedModel, entry: ServerFacts
+    ) -> ServedModel:
         """It says which path stands behind a served name, but not what is in it."""
         renamed = entry.get("root") not in (None, served.model)
         served = await super().describe(survey, served, entry)

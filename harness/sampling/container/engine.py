@@ -36,14 +36,14 @@ _ALTERNATIVES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Running:
+class RunningContainer:
     url: str
     ended: Future[HarnessError]
     """Says why, once the container has stopped."""
 
 
 @contextmanager
-def running(launch: Launch) -> Iterator[Running]:
+def running(launch: Launch) -> Iterator[RunningContainer]:
     """A server that is ready for requests."""
     log = ServerLog(launch)
     with closing(_connect()) as engine, unwinding(), staged(launch) as launch:
@@ -59,7 +59,7 @@ def running(launch: Launch) -> Iterator[Running]:
             ).start()
             port = _await_health(container, launch, ended, log)
             log.in_view = False
-            yield Running(f"http://{_HOST}:{port}", ended)
+            yield RunningContainer(f"http://{_HOST}:{port}", ended)
         finally:
             with uninterrupted():
                 log.in_view = False

@@ -1,4 +1,4 @@
-"""A checkpoint that a container will serve, as a Source."""
+"""A checkpoint that a container will serve, as a ModelSource."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -13,14 +13,14 @@ from harness.runs.records import Origin, Sampling
 from harness.sampling.container.launch import Launch
 from harness.sampling.local.checkpoint import MODEL_CONFIG
 from harness.sampling.local.precision import with_dtype
-from harness.sampling.protocol import PromptText, Request, Session, Source
+from harness.sampling.protocol import ModelSource, PromptText, Request, Session
 from harness.sampling.remote.settings import EndpointSettings
 from harness.sampling.remote.source import as_sent, endpoint_source
 
 
 @dataclass(frozen=True)
 class ContainerSource:
-    unloaded: Source
+    unloaded: ModelSource
     """The checkpoint as it would run here, which identifies it and is never opened."""
     launch: Launch
     settings: EndpointSettings

@@ -1,4 +1,4 @@
-"""A model that the caller has loaded, and may go on training, as a Source."""
+"""A model that the caller has loaded, and may go on training, as a ModelSource."""
 
 import hashlib
 from collections.abc import Sequence

@@ -16,7 +16,7 @@ from harness.sampling.local.native_cache import cache_argument
 from harness.sampling.local.recurrent_cache import RecurrentRows, StatesOnlyCache, cache_for
 from harness.sampling.local.recurrent_steps import replaceable_steps, steps_in_place
 from harness.sampling.local.rows import Indices
-from harness.sampling.local.wave_cache import Scoring, WaveCache
+from harness.sampling.local.wave_cache import AttentionRule, WaveCache
 
 _IMPLEMENTATION = "harness_shared_prefix"
 # Each of these hides earlier tokens in a way that our attention doesn't know.
@@ -44,7 +44,7 @@ def _attention(
     if attention_mask is not None or set(biases) - {"position_ids"}:
         raise NotImplementedError("this attention takes a mask or a bias")
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    scoring = Scoring(scale, softcap, sliding_window or None, s_aux)
+    scoring = AttentionRule(scale, softcap, sliding_window or None, s_aux)
     return harness_attend(query, key, value, scoring), None
 
 
@@ -111,7 +111,7 @@ class SharedPrefixEngine:
         sizes = [len(wave) for wave in waves]
         depths = itertools.count()
 
-        def attend(query: Tensor, key: Tensor, value: Tensor, scoring: Scoring) -> Tensor:
+        def attend(query: Tensor, key: Tensor, value: Tensor, scoring: AttentionRule) -> Tensor:
             depth = next(depths)
             parts = zip(
                 waves, query.split(sizes), key.split(sizes), value.split(sizes), strict=True

@@ -1,4 +1,4 @@
-"""A model that runs in this process as a Source."""
+"""A model that runs in this process as a ModelSource."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

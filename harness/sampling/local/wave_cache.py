@@ -17,7 +17,7 @@ _BLOCK = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Scoring:
+class AttentionRule:
     """How one layer turns products of queries and keys into shares of attention."""
 
     scale: float
@@ -87,7 +87,9 @@ class WaveCache:
     def windows(self) -> list[int | None]:
         return [layer.window for layer in self._layers]
 
-    def read_prompts(self, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring) -> Tensor:
+    def read_prompts(
+        self, query: Tensor, key: Tensor, value: Tensor, scoring: AttentionRule
+    ) -> Tensor:
         """Causal attention over left-padded prompts, keeping this layer's keys and values."""
         query, key = query.float(), key.float()
         prompts, heads, length, _ = key.shape
@@ -113,7 +115,7 @@ class WaveCache:
         return mixed.view(prompts, -1, length, value.shape[-1]).transpose(1, 2)
 
     def attend(
-        self, depth: int, query: Tensor, key: Tensor, value: Tensor, scoring: Scoring
+        self, depth: int, query: Tensor, key: Tensor, value: Tensor, scoring: AttentionRule
     ) -> Tensor:
         """Attention for one new token a row. All the rows of a prompt read it in one product."""
         layer, column = self._layers[depth], self.written % _BLOCK

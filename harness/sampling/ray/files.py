@@ -6,13 +6,13 @@ from typing import Any
 
 import ray
 
-Shipped = dict[str, list[Any]]
+ShippedFiles = dict[str, list[Any]]
 """Each file's name, and references to its chunks."""
 
 _CHUNK_BYTES = 2**28
 
 
-def shipped(paths: Iterable[Path], root: Path) -> Shipped:
+def shipped(paths: Iterable[Path], root: Path) -> ShippedFiles:
     files = {}
     for path in paths:
         with path.open("rb") as file:
@@ -22,7 +22,7 @@ def shipped(paths: Iterable[Path], root: Path) -> Shipped:
     return files
 
 
-def unpack(files: Shipped, folder: Path) -> None:
+def unpack(files: ShippedFiles, folder: Path) -> None:
     for name, chunks in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as file:

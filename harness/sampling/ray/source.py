@@ -1,4 +1,4 @@
-"""A checkpoint as a Source whose answers are drawn by a cluster's workers."""
+"""A checkpoint as a ModelSource whose answers are drawn by a cluster's workers."""
 
 import logging
 from collections import deque
@@ -17,7 +17,7 @@ from harness.sampling.local.checkpoint import Checkpoint
 from harness.sampling.local.source import LocalSource
 from harness.sampling.protocol import PromptText, Request, Session
 from harness.sampling.ray.connection import RayCluster
-from harness.sampling.ray.worker import Assignment, Shipment, Worker
+from harness.sampling.ray.worker import Assignment, CheckpointOrigin, Worker
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class RaySource:
     @contextmanager
     def open(self, sampling: Sampling) -> Iterator[Session]:
         assignment = Assignment(
-            Shipment.of(self.checkpoint),
+            CheckpointOrigin.of(self.checkpoint),
             self.origin,
             sampling,
             self.cluster.device,

@@ -14,19 +14,19 @@ from harness.sampling.local.checkpoint import Checkpoint, shaping_files
 from harness.sampling.local.precision import dtype_of
 from harness.sampling.local.source import checkpoint_source
 from harness.sampling.protocol import Request, Sampler
-from harness.sampling.ray.files import Shipped, shipped, unpack
+from harness.sampling.ray.files import ShippedFiles, shipped, unpack
 
 
 @dataclass(frozen=True)
-class Shipment:
+class CheckpointOrigin:
     """A checkpoint as a worker gets it: from the hub by its commit, or from the object store."""
 
     checkpoint: Checkpoint
-    files: Shipped
-    base: "Shipment | None"
+    files: ShippedFiles
+    base: "CheckpointOrigin | None"
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint) -> "Shipment":
+    def of(cls, checkpoint: Checkpoint) -> "CheckpointOrigin":
         folder = Path(checkpoint.name)
         files = shipped([] if checkpoint.revision else shaping_files(folder), folder)
         return cls(checkpoint, files, cls.of(checkpoint.base) if checkpoint.base else None)
@@ -43,7 +43,7 @@ class Shipment:
 
 @dataclass(frozen=True)
 class Assignment:
-    shipment: Shipment
+    shipment: CheckpointOrigin
     origin: Origin
     sampling: Sampling
     device: str

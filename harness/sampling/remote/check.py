@@ -29,7 +29,7 @@ _LONG_TOKENS = 1024
 _NEARLY_GREEDY = 0.5
 
 
-class Check:
+class EndpointCheck:
     def __init__(
         self, sampler: RemoteSampler, sampling: Sampling, style: Style, settings: EndpointSettings
     ) -> None:

@@ -33,7 +33,7 @@ FEWEST_FRESH, MOST_FRESH = 15, 30
 _ROUNDING = 0.01
 _TIMES_THE_NOISE = 3
 
-Answered = Sequence[tuple[Request, Answer]]
+ProbeAnswers = Sequence[tuple[Request, Answer]]
 
 
 @dataclass
@@ -46,7 +46,7 @@ class RemoteProber:
     def take(self, requests: Sequence[Request]) -> tuple[Probe, ...]:
         return self.sampler.caller.client.run(self._take(requests))
 
-    def change(self, probes: Sequence[Probe] | None, answered: Answered) -> str | None:
+    def change(self, probes: Sequence[Probe] | None, answered: ProbeAnswers) -> str | None:
         if probes is None:
             probes = [_replay(*pair) for pair in answered[:: 1 + len(answered) // PROBES]]
         return self.sampler.caller.client.run(self._change(probes, answered))
@@ -73,7 +73,7 @@ class RemoteProber:
         repeats = _repeats(first, second)
         return Probe(request=request, greedy=greedy, replies=(first, second), repeats=repeats)
 
-    async def _change(self, probes: Sequence[Probe], answered: Answered) -> str | None:
+    async def _change(self, probes: Sequence[Probe], answered: ProbeAnswers) -> str | None:
         repeating = all(probe.repeats for probe in probes) and not self.sampler.request_id
         asked = probes if repeating else probes[:1]
         pairs = [(probe, await self._ask(probe.request, probe.greedy)) for probe in asked]
@@ -113,7 +113,7 @@ class RemoteProber:
         again = [await self._ask(probe.request, probe.greedy) for probe, _ in pairs]
         return sum(now.text == later.text for (_, now), later in zip(pairs, again, strict=True))
 
-    async def _fresh_answers_fit(self, answered: Answered) -> bool:
+    async def _fresh_answers_fit(self, answered: ProbeAnswers) -> bool:
         by_prompt: dict[str, list[tuple[Request, Answer]]] = defaultdict(list)
         for pair in answered:
             by_prompt[pair[0].prompt_id].append(pair)

@@ -1,4 +1,4 @@
-"""A model behind an endpoint as a Source."""
+"""A model behind an endpoint as a ModelSource."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,10 +16,10 @@ from harness.endpoints.fields import wished_fields
 from harness.endpoints.meter import Meter, metered
 from harness.endpoints.prices import rough_tokens
 from harness.endpoints.recognise import recognise
-from harness.endpoints.servers.server import Served
+from harness.endpoints.servers.server import ServedModel
 from harness.runs.records import Origin, Sampling, Style
 from harness.sampling.protocol import PromptText, Request, Session
-from harness.sampling.remote.check import CHECK_REQUESTS, TOP_K_REQUESTS, Check
+from harness.sampling.remote.check import CHECK_REQUESTS, TOP_K_REQUESTS, EndpointCheck
 from harness.sampling.remote.probes import PROBES, RemoteProber
 from harness.sampling.remote.sampler import REASONING_TOKENS, RemoteSampler
 from harness.sampling.remote.settings import EndpointSettings
@@ -32,7 +32,7 @@ _GUESS = StyleChoice("chat", "neither its name nor the server says that it is a 
 class RemoteSource:
     address: Address
     settings: EndpointSettings
-    served: Served
+    served: ServedModel
     choice: StyleChoice
     meter: Meter
 
@@ -109,7 +109,7 @@ class RemoteSource:
         wishes |= {"seed": "one for each answer", **server.switches}
         fields = wished_fields(self.served, wishes, chat=style == "chat")
         sampler = RemoteSampler(Caller(client, self.meter, fields))
-        check = Check(sampler, sampling, style, self.settings)
+        check = EndpointCheck(sampler, sampling, style, self.settings)
         client.run(check.run(style_is_guess=self.choice is _GUESS))
         prober = None if self.served.has_digest else RemoteProber(sampler, server.gives_logprobs)
         return Session(sampler, sampler.sent(sampling), sampler.marks, sampler.converse, prober)
@@ -147,7 +147,7 @@ def endpoint_source(
     return RemoteSource(address, settings, served, _choose_style(served, style), meter)
 
 
-def _choose_style(served: Served, asked: Style | None) -> StyleChoice:
+def _choose_style(served: ServedModel, asked: Style | None) -> StyleChoice:
     named = style_in_name(served.model) or ("base" if served.named_as_base else None)
     if served.has_template is False and (asked or named) == "chat":
         raise HarnessError(

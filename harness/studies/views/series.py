@@ -13,7 +13,7 @@ from harness.studies.comparison import ComparedRun, Comparison
 _NAMED = 2
 
 
-class Turns(NamedTuple):
+class TurningPoints(NamedTuple):
     """The topics that moved one way, each with the first run in which it had."""
 
     down: bool
@@ -24,7 +24,7 @@ class Turns(NamedTuple):
         return "Lost" if self.down else "Risen"
 
 
-def turns(comparison: Comparison) -> list[Turns]:
+def turns(comparison: Comparison) -> list[TurningPoints]:
     """Losses and then rises, each only if there are any."""
     return [each for each in (_losses(comparison), _rises(comparison)) if each.firsts]
 
@@ -51,7 +51,7 @@ def risen_sentence(comparison: Comparison) -> str:
 
 def turns_table(
     comparison: Comparison,
-    found: Turns,
+    found: TurningPoints,
     keywords: Mapping[str, Sequence[str]],
     most: int | None = None,
 ) -> Table:
@@ -70,15 +70,15 @@ def turns_table(
     return Table((title, "First in", "Was", "Then", "Last"), rows, text_columns=2)
 
 
-def _losses(comparison: Comparison) -> Turns:
+def _losses(comparison: Comparison) -> TurningPoints:
     """The earliest come first, and of those the surest."""
     firsts: dict[str, ComparedRun] = {}
     for run in comparison.runs:
         firsts |= {topic: run for topic in run.lost if topic not in firsts}
-    return Turns(True, firsts)
+    return TurningPoints(True, firsts)
 
 
-def _rises(comparison: Comparison) -> Turns:
+def _rises(comparison: Comparison) -> TurningPoints:
     """The largest gain comes first."""
     firsts = {topic: run for run in reversed(comparison.runs) for topic in run.risen}
 
@@ -86,7 +86,9 @@ def _rises(comparison: Comparison) -> Turns:
         rates = [run.scores.win_rates[topic] for run in comparison.everyone]
         return max(rates) - rates[0]
 
-    return Turns(False, {topic: firsts[topic] for topic in sorted(firsts, key=gain, reverse=True)})
+    return TurningPoints(
+        False, {topic: firsts[topic] for topic in sorted(firsts, key=gain, reverse=True)}
+    )
 
 
 def _named(comparison: Comparison, firsts: Mapping[str, ComparedRun]) -> str:

@@ -13,11 +13,11 @@ from ray.exceptions import RayError, RayTaskError
 
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress
-from harness.importing.sources import Source
+from harness.importing.sources import DataSource
 from harness.packs.pack import CLASSIFIER_FILE, SETTINGS_FILE, Pack, load_pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE
 from harness.sampling.ray.connection import RayCluster
-from harness.sampling.ray.files import Shipped, shipped, unpack
+from harness.sampling.ray.files import ShippedFiles, shipped, unpack
 from harness.tracing.sieve import Sieve
 from harness.tracing.tally import Tally
 from harness.tracing.tracer import Tracer
@@ -27,11 +27,11 @@ _RETRIES = 2
 
 
 class _Worker:
-    def __init__(self, pack: Shipped, sieve: Sieve, threads: int) -> None:
+    def __init__(self, pack: ShippedFiles, sieve: Sieve, threads: int) -> None:
         self._pack, self._sieve = pack, sieve
         torch.set_num_threads(threads)
 
-    def tally(self, file: Shipped, source: Source, name: str) -> Tally | str:
+    def tally(self, file: ShippedFiles, source: DataSource, name: str) -> Tally | str:
         """The counts, or else what is wrong with the file."""
         with tempfile.TemporaryDirectory(prefix="harness-") as scratch:
             pack, root = Path(scratch, "pack"), Path(scratch, "data")
@@ -45,7 +45,12 @@ class _Worker:
 
 
 def tally_on_cluster(
-    cluster: RayCluster, source: Source, root: Path, pack: Pack, sieve: Sieve, progress: Progress
+    cluster: RayCluster,
+    source: DataSource,
+    root: Path,
+    pack: Pack,
+    sieve: Sieve,
+    progress: Progress,
 ) -> Tally:
     """Each worker holds one file at a time. The sum is what one machine would give."""
     files = source.files()
@@ -66,7 +71,11 @@ def tally_on_cluster(
 
 
 def _in_order(
-    cluster: RayCluster, workers: Sequence[Any], source: Source, files: Sequence[Path], root: Path
+    cluster: RayCluster,
+    workers: Sequence[Any],
+    source: DataSource,
+    files: Sequence[Path],
+    root: Path,
 ) -> Iterator[Tally]:
     """Only a worker that is ready gets a file: on a busy cluster, the rest may never start."""
     waiting = deque(enumerate(files))
