@@ -71,4 +71,4 @@ def words_of(command):
 
 
 README = Page(ROOT / "README.md")
-PAGES = [README, *map(Page, sorted((ROOT / "docs").glob("*.md")))]
+PAGES = [README, *map(Page, sorted((ROOT / "docs").rglob("*.md")))]

@@ -81,4 +81,4 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_every_public_name_is_described():
-    assert set(harness.__all__) <= set(Page(ROOT / "docs/python.md").backticked)
+    assert set(harness.__all__) <= set(Page(ROOT / "docs/reference/python.md").backticked)
