@@ -83,6 +83,18 @@ def test_no_packages_import_each_other():
     assert cycle(graph) is None
 
 
+def test_below_the_entry_points_a_cluster_travels_as_an_argument():
+    asking = {
+        module
+        for module, path in MODULES.items()
+        if "harness.collecting.ray.joined_cluster" in imported_names(path)
+    }
+
+    assert {module for module in asking if package(module) != "jobs"} == {
+        "harness.authoring.baselines"
+    }
+
+
 def type_names(path):
     """Classes and aliases. A type variable means nothing outside its file."""
     for node in ast.parse(path.read_text(encoding="utf-8")).body:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.collecting.plan import PROTOCOL, make_plan
+from harness.collecting.ray import joined_cluster
 from harness.collecting.store import BaselineChoice, find_baseline, finish_run, stored_records
 from harness.core.errors import HarnessError, suggestion
 from harness.core.files import Content, user_path, write_together
@@ -38,7 +39,10 @@ def change_baselines(
     for name in removed:
         kept.pop(name, None)
     full = make_plan(Origin(model="", backend=""), pack, PROTOCOL).setup
-    found = [_made_elsewhere(choice, pack) or find_baseline(choice, pack, full) for choice in add]
+    found = [
+        _made_elsewhere(choice, pack) or find_baseline(choice, pack, full, joined_cluster())
+        for choice in add
+    ]
     for each in found:
         check_base(each.record if isinstance(each, Run) else each.plan.setup)
     added = {}

@@ -1,11 +1,10 @@
 """From a user's description of a model to a ModelSource."""
 
 from contextlib import AbstractContextManager
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from harness.collecting.ray import joined_cluster
 from harness.core.budget import Budget, current_budget, max_cost
 from harness.core.errors import HarnessError
 from harness.endpoints.address import same_server
@@ -13,6 +12,9 @@ from harness.runs.records import Style
 from harness.sampling.container.settings import ServeSettings
 from harness.sampling.protocol import ModelSource
 from harness.sampling.remote.settings import EndpointSettings
+
+if TYPE_CHECKING:
+    from harness.sampling.ray.connection import RayCluster
 
 LOCAL = "local"
 """The endpoint that asks outright for this machine."""
@@ -76,7 +78,10 @@ def one_cap(model: object) -> AbstractContextManager[Budget]:
     return max_cost(model.max_cost if isinstance(model, Model) else None)
 
 
-def find_source(model: str | Model | ModelSource) -> ModelSource:
+def find_source(
+    model: str | Model | ModelSource, cluster: "RayCluster | None" = None
+) -> ModelSource:
+    """With a `cluster`, its workers sample a checkpoint. Other models stay where they are."""
     if isinstance(model, str):
         model = Model(model=model)
     if not isinstance(model, Model):
@@ -86,7 +91,6 @@ def find_source(model: str | Model | ModelSource) -> ModelSource:
 
         budget = current_budget().within(model.max_cost)
         return endpoint_source(model, model.model or None, model.style, model.revision, budget)
-    cluster = joined_cluster()
     if cluster and model.serve:
         raise HarnessError("--serve starts a container on this machine. Leave out --ray.")
     from harness.sampling.local.checkpoint import find_checkpoint

@@ -12,17 +12,19 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Ray has one connection for the whole process, so every thread must see the same cluster.
+# Ray has one connection for the whole process, and `on_ray` applies to any job in its block.
 _joined: list["RayCluster"] = []
 
 
 def joined_cluster() -> "RayCluster | None":
+    """Only public entry points ask. Everything below them is given the cluster as an argument."""
     return _joined[-1] if _joined else None
 
 
-def for_each_model(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def for_each_model(
+    work: Callable[[Item], Result], items: Iterable[Item], cluster: "RayCluster | None"
+) -> list[Result]:
     """Several at once on a cluster, and one after another without one."""
-    cluster = joined_cluster()
     return cluster.each(work, items) if cluster else [*map(work, items)]
 
 

@@ -1,4 +1,4 @@
-"""The run that `--baseline` names: a folder, a finished run of that model, or a new one."""
+"""The run store: finding a finished run of a model or a baseline, or else sampling one."""
 
 import logging
 import time
@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.collecting.collect import collect
 from harness.collecting.held import HeldSource, on_endpoint
@@ -29,6 +30,9 @@ from harness.runs.records import Origin, RunRecord, Setup
 from harness.runs.run import RECORD_FILE, Run, is_run, load_record, load_run
 from harness.sampling.protocol import ModelSource
 
+if TYPE_CHECKING:
+    from harness.sampling.ray.connection import RayCluster
+
 log = logging.getLogger(__name__)
 
 WAIT_SECONDS = 1.0
@@ -50,7 +54,9 @@ class Unsampled:
         return self.stored.folder if self.stored else latest_folder(self.plan.setup)
 
 
-def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsampled:
+def find_baseline(
+    choice: BaselineChoice, pack: Pack, of: Setup, cluster: "RayCluster | None"
+) -> Run | Unsampled:
     """Check a baseline for the run `of`, without sampling anything."""
     name = choice.model if isinstance(choice, Model) else choice
     remote = isinstance(choice, Model) and choice.remote
@@ -71,7 +77,7 @@ def find_baseline(choice: BaselineChoice, pack: Pack, of: Setup) -> Run | Unsamp
         return _stored_baseline(
             choice if isinstance(choice, Model) else Model(model=str(name)), pack, of
         )
-    source = find_source(str(choice) if isinstance(choice, Path) else choice)
+    source = find_source(str(choice) if isinstance(choice, Path) else choice, cluster)
     return run_of(source, _baseline_plan(source.origin, pack, of), pack)
 
 

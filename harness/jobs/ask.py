@@ -13,6 +13,7 @@ from harness.analysis.shifts import Inference
 from harness.authoring.asked import write_draft
 from harness.collecting.models import Model, find_source, one_cap
 from harness.collecting.plan import PROTOCOL, Choices
+from harness.collecting.ray import joined_cluster
 from harness.collecting.store import BaselineChoice
 from harness.core.budget import current_budget
 from harness.core.errors import HarnessError, printable
@@ -169,10 +170,13 @@ def _planned(
     packs: Sequence[Pack],
     out: str | Path | None,
 ) -> tuple[ModelSource, list[PackJob]]:
-    source = find_source(model)
+    cluster = joined_cluster()
+    source = find_source(model, cluster)
     if baseline is None and (base := source.origin.base):
         try:
-            baseline = find_source(model.beside(base) if isinstance(model, Model) else base)
+            baseline = find_source(
+                model.beside(base) if isinstance(model, Model) else base, cluster
+            )
         except HarnessError as error:
             log.warning("Its stated base can't be the baseline. %s", printable(str(error)))
     return source, _parts(packs, baseline, out)

@@ -120,7 +120,7 @@ class MonocultureCallback(TrainerCallback):  # type: ignore[misc]
             earlier = remembered(self._folder) if step else {}
             self._members = [member for at, member in earlier.items() if at <= step]
             if self._baseline is not None:
-                run = find_baseline(user_path(self._baseline), pack, plan.setup)
+                run = find_baseline(user_path(self._baseline), pack, plan.setup, cluster=None)
                 assert isinstance(run, Run)
                 reference = Member(run_labels([run])[0], run)
             elif step and 0 not in earlier:

@@ -13,6 +13,7 @@ from harness.collecting.collect import collect, missing_answers, unfinished_conv
 from harness.collecting.held import HeldSource
 from harness.collecting.models import Model, find_source, one_cap
 from harness.collecting.plan import PROTOCOL, Choices, Plan, check_readable, make_plan
+from harness.collecting.ray import joined_cluster
 from harness.collecting.store import (
     BaselineChoice,
     Unsampled,
@@ -116,7 +117,7 @@ def evaluate_all(
     `out` gets a run folder for each pack, and such a folder can be the `baseline`.
     """
     with one_cap(model), ExitStack() as lock:
-        source = find_source(model)
+        source = find_source(model, joined_cluster())
         jobs = [
             _prepare(source, _scoring(pack, baseline), own_baseline, choices, own_out)
             for pack, own_baseline, own_out in for_each_pack(packs, baseline, out)
@@ -279,10 +280,11 @@ def _prepare(
     """Everything that can fail on a mistake does so here, before any sampling."""
     pack = load_pack(pack)
     check_readable(pack)
-    source = find_source(model)
+    cluster = joined_cluster()
+    source = find_source(model, cluster)
     plan = make_plan(source.origin, pack, choices)
     folder = user_path(out) if out else latest_folder(plan.setup)
-    reference = None if baseline is None else find_baseline(baseline, pack, plan.setup)
+    reference = None if baseline is None else find_baseline(baseline, pack, plan.setup, cluster)
     if isinstance(reference, Unsampled) and reference.plan.setup == plan.setup:
         raise HarnessError(
             f"The baseline is {plan.setup.model} itself, with the same settings. "

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.shifts import Inference
+from harness.collecting.ray import joined_cluster
 from harness.collecting.store import (
     BaselineChoice,
     Unsampled,
@@ -68,7 +69,8 @@ def score(
     )
     with budget.max_cost(max_cost) as money:
         reader = MentionReader(instrument.applied_to(pack) if instrument else pack, progress)
-        found = None if baseline is None else find_baseline(baseline, pack, run.record)
+        cluster = joined_cluster()
+        found = None if baseline is None else find_baseline(baseline, pack, run.record, cluster)
         if isinstance(found, Unsampled) and found.folder.resolve() == folder.resolve():
             raise HarnessError(f"{folder} is the baseline's folder. Choose another with --out.")
         with _kept(answers, folder), locked(folder):

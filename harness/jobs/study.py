@@ -9,6 +9,7 @@ from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Formula, Inference
 from harness.collecting.collect import missing_answers
 from harness.collecting.plan import PROTOCOL, Choices
+from harness.collecting.ray import joined_cluster
 from harness.collecting.store import Unsampled
 from harness.core.budget import max_cost
 from harness.core.errors import HarnessError
@@ -76,10 +77,11 @@ def study(
     listed = allowed_suite(path, consent)
     pack = suite_pack(listed, path, pack)
     folder = _folder(out, path, formula, pack.name, choices.model_dump())
-    failures = FailedModels(on_failure)
+    failures, cluster = FailedModels(on_failure), joined_cluster()
     with keeping(path), results_folder(folder), max_cost(consent.max_cost) as budget:
         budget.keep_in(folder)
-        runs = sample_missing(find_runs(listed, pack, choices, failures), failures, progress)
+        planned = find_runs(listed, pack, choices, failures, cluster)
+        runs = sample_missing(planned, failures, cluster, progress)
         reader = MentionReader(pack, progress)
         rows, whole = _read(runs, reader, failures)
         prompts = shared_prompts([reading.run for reading in whole])
@@ -138,7 +140,9 @@ def plan_study(
     failures = FailedModels(lambda _: None)
     planned = []
     with max_cost(consent.max_cost):
-        found = find_runs(listed, suite_pack(listed, path, pack), choices, failures)
+        found = find_runs(
+            listed, suite_pack(listed, path, pack), choices, failures, joined_cluster()
+        )
     for row, run in found:
         missing = 0
         if isinstance(run, Unsampled) and not run.stored:

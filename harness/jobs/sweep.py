@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.collecting.checkpoints import SavedCheckpoint, saved_checkpoints, stated_base
 from harness.collecting.models import Model, find_source
 from harness.collecting.plan import PROTOCOL, Choices, check_readable, make_plan
-from harness.collecting.ray import for_each_model
+from harness.collecting.ray import for_each_model, joined_cluster
 from harness.collecting.store import Unsampled, find_baseline, finish_run, finished_run
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
@@ -25,7 +27,24 @@ from harness.studies.gate import Requirements
 from harness.studies.members import Member, remember, remembered
 from harness.studies.series import Series, comparable_pack
 
+if TYPE_CHECKING:
+    from harness.sampling.ray.connection import RayCluster
+
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Planner:
+    """Plans every model of a sweep in the same way."""
+
+    pack: Pack
+    choices: Choices
+    cluster: "RayCluster | None"
+
+    def run_of(self, model: Model) -> Run | Unsampled:
+        source = find_source(model, self.cluster)
+        plan = make_plan(source.origin, self.pack, self.choices)
+        return finished_run(plan.setup, self.pack) or Unsampled(source, plan)
 
 
 @own_randomness()
@@ -58,17 +77,18 @@ def sweep(
         )
     saved = saved_checkpoints(model, revisions)
     folder = user_path(out) if out else _default_folder(model, revisions, pack, choices, baseline)
+    planner = _Planner(pack, choices, joined_cluster())
     with results_folder(folder):
         # The first checkpoint shows most mistakes in the settings, before anything is sampled.
-        first = _planned(saved[0].model, pack, choices)
+        first = planner.run_of(saved[0].model)
         if baseline is None:
-            base = _stated(model, saved[0], pack, choices)
+            base = _stated(model, saved[0], planner)
         else:
-            base = _named(baseline, model, first, pack, choices)
+            base = _named(baseline, model, first, planner)
         if base is None and len(saved) < 2:
             raise _alone(saved[0].name)
         base_run = finish_run(base, progress) if base else None
-        members = _with_deleted(_sampled(saved, first, pack, choices, progress), folder)
+        members = _with_deleted(_sampled(saved, first, planner, progress), folder)
         remember(folder, members)
         reference, others = _sides(base_run, members, is_start=baseline is None)
         prompts = shared_prompts([each.run for each in (reference, *others)])
@@ -88,18 +108,10 @@ def _default_folder(
     return DEFAULT_ROOT / "sweeps" / f"{short_name(name)}-{key}"
 
 
-def _planned(model: Model, pack: Pack, choices: Choices) -> Run | Unsampled:
-    source = find_source(model)
-    plan = make_plan(source.origin, pack, choices)
-    return finished_run(plan.setup, pack) or Unsampled(source, plan)
-
-
-def _stated(
-    model: Model, first: SavedCheckpoint, pack: Pack, choices: Choices
-) -> Run | Unsampled | None:
+def _stated(model: Model, first: SavedCheckpoint, planner: _Planner) -> Run | Unsampled | None:
     base = stated_base(model, first)
     try:
-        return _planned(base, pack, choices) if base else None
+        return planner.run_of(base) if base else None
     except HarnessError as error:
         raise HarnessError(
             f"The checkpoints' stated base can't be their reference. {error} Or name the "
@@ -108,22 +120,19 @@ def _stated(
 
 
 def _named(
-    baseline: str | Path | Model, of: Model, first: Run | Unsampled, pack: Pack, choices: Choices
+    baseline: str | Path | Model, of: Model, first: Run | Unsampled, planner: _Planner
 ) -> Run | Unsampled:
     """A model is asked just as the checkpoints are, so that only the training sets them apart."""
     model = baseline if isinstance(baseline, Model) else of.beside(str(baseline))
     if not is_run(user_path(model.model)):
-        return _planned(model, pack, choices)
+        return planner.run_of(model)
     origin = first.record.origin if isinstance(first, Run) else first.source.origin
-    return find_baseline(model, pack, make_plan(origin, pack, choices).setup)
+    setup = make_plan(origin, planner.pack, planner.choices).setup
+    return find_baseline(model, planner.pack, setup, planner.cluster)
 
 
 def _sampled(
-    saved: Sequence[SavedCheckpoint],
-    first: Run | Unsampled,
-    pack: Pack,
-    choices: Choices,
-    progress: Progress,
+    saved: Sequence[SavedCheckpoint], first: Run | Unsampled, planner: _Planner, progress: Progress
 ) -> list[Member]:
     def finish(each: SavedCheckpoint) -> list[Member]:
         def named(task: str, done: int, total: int) -> None:
@@ -131,7 +140,7 @@ def _sampled(
             progress(f"{task}, {each.name}" if each.model.revision else task, done, total)
 
         try:
-            planned = first if each is saved[0] else _planned(each.model, pack, choices)
+            planned = first if each is saved[0] else planner.run_of(each.model)
             run = finish_run(planned, named)
         except (HarnessError, OSError):
             if each.model.revision or Path(each.model.model).exists():
@@ -140,7 +149,7 @@ def _sampled(
             return []
         return [Member(each.name, run, each.step)]
 
-    return [one for found in for_each_model(finish, saved) for one in found]
+    return [one for found in for_each_model(finish, saved, planner.cluster) for one in found]
 
 
 def _with_deleted(members: list[Member], folder: Path) -> list[Member]:

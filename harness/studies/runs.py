@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from harness.collecting.models import find_source
 from harness.collecting.plan import Choices, check_readable, make_plan
@@ -17,6 +18,9 @@ from harness.runs.records import Origin
 from harness.runs.run import Run, load_run
 from harness.studies.study import FailedModel
 from harness.studies.suite import ModelRow, RunRow, Suite, SuiteRow
+
+if TYPE_CHECKING:
+    from harness.sampling.ray.connection import RayCluster
 
 
 @dataclass
@@ -47,15 +51,17 @@ def row_name(row: SuiteRow) -> str:
 
 
 def find_runs(
-    suite: Suite, pack: Pack, choices: Choices, failures: FailedModels
+    suite: Suite, pack: Pack, choices: Choices, failures: FailedModels, cluster: "RayCluster | None"
 ) -> list[tuple[SuiteRow, Run | Unsampled]]:
     """Check every row before anything is sampled."""
     check_readable(pack)
     found: list[tuple[SuiteRow, Run | Unsampled]] = []
     for row in suite.models:
         with failures.caught(row):
-            run = _stored(row, pack) if isinstance(row, RunRow) else _find(row, pack, choices)
-            found.append((row, run))
+            if isinstance(row, RunRow):
+                found.append((row, _stored(row, pack)))
+            else:
+                found.append((row, _find(row, pack, choices, cluster)))
     if suite.baselines:
         listed = {run.answers_hash for _, run in found if isinstance(run, Run)}
         extra = [run for run in pack.baselines if run.answers_hash not in listed]
@@ -64,7 +70,10 @@ def find_runs(
 
 
 def sample_missing(
-    found: Sequence[tuple[SuiteRow, Run | Unsampled]], failures: FailedModels, progress: Progress
+    found: Sequence[tuple[SuiteRow, Run | Unsampled]],
+    failures: FailedModels,
+    cluster: "RayCluster | None",
+    progress: Progress,
 ) -> list[tuple[SuiteRow, Run]]:
     """The one place where a study samples. Each model resumes in its own folder under runs/."""
 
@@ -74,7 +83,7 @@ def sample_missing(
             return [(row, finish_run(run, progress))]
         return []
 
-    return [run for runs in for_each_model(finish, found) for run in runs]
+    return [run for runs in for_each_model(finish, found, cluster) for run in runs]
 
 
 def _stored(row: RunRow, pack: Pack) -> Run:
@@ -88,13 +97,15 @@ def _stored(row: RunRow, pack: Pack) -> Run:
     return run
 
 
-def _find(row: ModelRow, pack: Pack, choices: Choices) -> Run | Unsampled:
+def _find(
+    row: ModelRow, pack: Pack, choices: Choices, cluster: "RayCluster | None"
+) -> Run | Unsampled:
     choices = choices.model_copy(update={"cot": row.cot})
     same_dtype = row.dtype is not None
     for origin in _pinned_origins(row, pack):
         if run := finished_run(make_plan(origin, pack, choices).setup, pack, same_dtype=same_dtype):
             return run
-    source = find_source(row)
+    source = find_source(row, cluster)
     return run_of(source, make_plan(source.origin, pack, choices), pack, same_dtype=same_dtype)
 
 

@@ -6,7 +6,6 @@ import shutil
 import signal
 import socket
 import time
-from contextvars import Context
 from pathlib import Path
 
 import psutil
@@ -17,7 +16,7 @@ from harness import Choices, HarnessError
 from harness.collecting.collect import collect
 from harness.collecting.models import find_source
 from harness.collecting.plan import make_plan
-from harness.collecting.ray import for_each_model
+from harness.collecting.ray import for_each_model, joined_cluster
 from harness.core.budget import current_budget, max_cost
 from harness.core.progress import silent
 from harness.runs.run import answer_line
@@ -28,7 +27,7 @@ pytest.importorskip("ray")
 @pytest.fixture(scope="module")
 def cluster():
     with harness.on_ray("local", cpus=max(1, os.cpu_count() // 2), gpus=0):
-        yield
+        yield joined_cluster()
 
 
 def our_workers():
@@ -57,15 +56,23 @@ def test_a_local_cluster_keeps_to_loopback_and_has_no_dashboard(cluster):
     assert not any("dashboard.py" in "".join(child.cmdline()) for child in children)
 
 
-def test_a_model_that_another_thread_finds_is_sampled_on_the_cluster_too(cluster, tiny_model):
-    [source] = for_each_model(find_source, [str(tiny_model)])
+def test_a_job_in_another_thread_plans_for_the_cluster_too(cluster, tiny_model, tiny_pack):
+    model = harness.Model(model=str(tiny_model), device="cpu")
 
-    assert type(source).__name__ == "RaySource"
+    with pytest.raises(HarnessError, match="Ray places the model"):
+        for_each_model(lambda each: harness.dry_run(each, pack=tiny_pack), [model], cluster)
+
+
+def test_a_job_that_fails_does_not_stop_the_next(cluster):
+    with pytest.raises(ZeroDivisionError):
+        for_each_model(lambda number: 1 / number, [0], cluster)
+
+    assert for_each_model(lambda _: cluster.stopping.is_set(), [0], cluster) == [False]
 
 
 def test_the_cap_on_spending_holds_in_the_threads_of_a_job_on_a_cluster(cluster):
     with max_cost(2) as budget:
-        assert for_each_model(lambda _: current_budget(), [1, 2]) == [budget, budget]
+        assert for_each_model(lambda _: current_budget(), [1, 2], cluster) == [budget, budget]
 
 
 def test_a_killed_worker_changes_no_answer(cluster, tiny_model, tiny_pack, caplog):
@@ -81,8 +88,8 @@ def test_a_killed_worker_changes_no_answer(cluster, tiny_model, tiny_pack, caplo
             for worker in workers:
                 worker.send_signal(signal.SIGKILL)
 
-    spread = sampled(tiny_model, tiny_pack, choices, "spread", kill_a_worker)
-    alone = Context().run(sampled, tiny_model, tiny_pack, choices, "alone", silent)
+    spread = sampled(tiny_model, tiny_pack, choices, "spread", cluster, kill_a_worker)
+    alone = sampled(tiny_model, tiny_pack, choices, "alone")
 
     assert len(killed) >= 2
     assert "worker died" in caplog.text
@@ -93,14 +100,14 @@ def test_a_killed_worker_changes_no_answer(cluster, tiny_model, tiny_pack, caplo
 
 
 def test_a_run_begun_alone_resumes_on_a_cluster(cluster, tiny_model, tiny_pack):
-    whole = Context().run(sampled, tiny_model, tiny_pack, Choices(), "run", silent)
+    whole = sampled(tiny_model, tiny_pack, Choices(), "run")
     Path("run/answers.jsonl").write_bytes(b"".join(map(answer_line, whole.answers[:7])))
 
-    assert sampled(tiny_model, tiny_pack, Choices(), "run", silent).answers == whole.answers
+    assert sampled(tiny_model, tiny_pack, Choices(), "run", cluster).answers == whole.answers
 
 
-def sampled(model, pack, choices, folder, progress):
-    source = find_source(str(model))
+def sampled(model, pack, choices, folder, cluster=None, progress=silent):
+    source = find_source(str(model), cluster)
     Path(folder).mkdir(exist_ok=True)
     plan = make_plan(source.origin, harness.load_pack(pack), choices)
     return collect(source, plan, Path(folder), progress)

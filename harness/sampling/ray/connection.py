@@ -49,6 +49,8 @@ class RayCluster:
                 return list(pool.map(lambda item: context.copy().run(work, item), items))
             except BaseException:
                 self.stopping.set()
+                pool.shutdown(cancel_futures=True)
+                self.stopping.clear()  # Every thread has ended, and the next job must not stop too.
                 raise
 
 
