@@ -2,9 +2,10 @@
 
 import random
 
+from harness.core.files import write_together
 from harness.packs.pack import load_pack
 from harness.runs.records import Answer, RunRecord
-from harness.runs.run import Run, save_compressed
+from harness.runs.run import Run, compressed_files
 
 CHAT_TEMPLATE = (
     "{{ bos_token }}{% for message in messages %}<|turn|>{{ message.role }}\n"
@@ -146,3 +147,7 @@ def save_pack(folder):
             folder / "baselines" / name, load_pack(folder), f"org/{name}", varied_sentences(name)
         )
     return folder
+
+
+def save_compressed(run, folder):
+    write_together(folder, compressed_files(run).items())

@@ -52,17 +52,16 @@ class Ledger:
     path: Path = DEFAULT_LEDGER
 
     def line(self, stored: StoredEntry) -> LedgerLine:
-        """One that says nothing, for an entry that is unknown or has changed since."""
+        """The entry's line. It confirms nothing if the entry is unknown, or has changed since."""
         seal = _seal(stored)
-        name = f"{stored.record.pack}/{_folder_name(stored)}"
-        return self._by_seal.get(seal) or LedgerLine(entry=name, seal=seal)
+        blank = LedgerLine(entry=f"{stored.record.pack}/{_folder_name(stored)}", seal=seal)
+        return next((line for line in self._lines.values() if line.seal == seal), blank)
 
-    def record(self, stored: StoredEntry, **known: bool) -> None:
-        line = self.line(stored).model_copy(update=known)
-        lines = _read(self.path).entries | {stored.run.answers_hash: line}
+    def record(self, answers_hash: str, line: LedgerLine) -> None:
+        lines = _read(self.path).entries | {answers_hash: line}
         ordered = dict(sorted(lines.items(), key=lambda pair: pair[1].entry))
         write_record(self.path, LedgerFile(entries=ordered))
-        self._by_seal[line.seal] = self._lines[stored.run.answers_hash] = line
+        self._lines[answers_hash] = line
 
     def holder(self, answers_hash: str) -> LedgerLine | None:
         """The line of whichever entry was recorded with these answers."""
@@ -71,10 +70,6 @@ class Ledger:
     @cached_property
     def _lines(self) -> dict[str, LedgerLine]:
         return _read(shipped("ledger.json")).entries | _read(self.path).entries
-
-    @cached_property
-    def _by_seal(self) -> dict[str, LedgerLine]:
-        return {line.seal: line for line in self._lines.values()}
 
 
 def _read(path: Path) -> LedgerFile:

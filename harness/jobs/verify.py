@@ -7,7 +7,7 @@ from harness.core.errors import HarnessError, system_message
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
-from harness.entries.authorship import Authorship
+from harness.entries.authorship import AdmittedEntry, Authorship
 from harness.entries.checked import CheckedEntry
 from harness.entries.entry import (
     DEFAULT_SUBMISSIONS,
@@ -20,7 +20,6 @@ from harness.entries.ledger import DEFAULT_LEDGER, Ledger
 from harness.entries.rescoring import check_scores, frozen_baselines
 from harness.entries.rules import privacy_faults, protocol_faults
 from harness.packs.pack import Pack, load_pack, shipped_packs
-from harness.runs.records import RunRecord
 from harness.scoring.reader import MentionReader
 
 PackChoice = str | Path | Pack
@@ -64,19 +63,21 @@ def verify(
     authorship = Authorship(Ledger(user_path(ledger)), replay, record, vouched, progress)
     readers = _readers([pack] if isinstance(pack, PackChoice) else pack, progress)
     results: dict[Path, CheckedEntry] = {}
-    admitted: dict[Path, RunRecord] = {}
+    admitted: list[AdmittedEntry] = []
     for folder in found:
         try:
             stored = load_entry(folder)
-            if refusal := _refusal(stored, readers):
-                results[folder] = refusal
-            else:
-                admitted[folder] = stored.record
+            refusal = _refusal(stored, readers)
         except (HarnessError, OSError) as error:
-            results[folder] = CheckedEntry.of(folder, "rejected", str(error))
-    authorship.examine({folder: readers[run.pack].pack for folder, run in admitted.items()})
+            refusal = CheckedEntry.of(folder, "rejected", str(error))
+        if refusal:
+            results[folder] = refusal
+        else:
+            own_pack = readers[stored.record.pack].pack
+            admitted.append(AdmittedEntry.of(stored, own_pack, authorship.ledger))
+    authorship.examine(admitted)
     for name, reader in readers.items():
-        if entries := [folder for folder, run in admitted.items() if run.pack == name]:
+        if entries := [entry.folder for entry in admitted if entry.pack.name == name]:
             for checked in _check_entries(entries, reader, authorship, update, progress):
                 results[checked.folder] = authorship.settled(checked)
     ordered = tuple(results[folder] for folder in found)

@@ -16,7 +16,6 @@ from harness.core.files import (
     parse_record,
     read_bounded,
     read_record,
-    write_together,
 )
 from harness.core.records import content_hash
 from harness.runs.privacy import private_parts, redacted
@@ -162,10 +161,6 @@ def compressed_files(run: Run) -> dict[str, Content]:
     """The form that baselines and entries take. Equal runs give equal bytes."""
     answers = b"".join(map(answer_line, run.answers))
     return {COMPRESSED_ANSWERS_FILE: answers, RECORD_FILE: run.record}
-
-
-def save_compressed(run: Run, folder: Path) -> None:
-    write_together(folder, compressed_files(run).items())
 
 
 def whole_lines(path: Path) -> Iterator[bytes]:

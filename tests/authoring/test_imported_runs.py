@@ -10,8 +10,8 @@ from harness.authoring.baselines import change_baselines
 from harness.authoring.draw import draw_answers
 from harness.authoring.pool import pack_runs
 from harness.authoring.sheets import read_sheets
-from harness.runs.run import Run, save_compressed
-from tests.tiny import varied_sentences, written_run
+from harness.runs.run import Run
+from tests.tiny import save_compressed, varied_sentences, written_run
 
 
 def import_answers(cli, pack, name, *options, seed=0, worded=False):

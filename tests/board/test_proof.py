@@ -8,9 +8,9 @@ import pytest
 from harness.board.rows import all_rows
 from harness.board.site import PAGES, screen_for
 from harness.board.view import Live
-from harness.entries.entry import load_entry
 from harness.report.blocks import Paragraph, Tiles
 from tests.board.world import RATES, edit
+from tests.jobs.entries import confirm
 
 LOTTERY = dict.fromkeys(RATES, 0.14) | {"solar": 0.1}
 
@@ -59,7 +59,7 @@ def test_a_new_line_in_the_ledger_needs_no_restart(claimed):
     catalogue = claimed.catalogue()
     assert catalogue.board("tiny").listings[0].id == "wide"
 
-    claimed.ledger.record(load_entry(claimed.entries / "claimed"), reproduced=True)
+    confirm(claimed.ledger, claimed.entries / "claimed")
 
     assert catalogue.board("tiny").listings[0].id == "claimed"
 

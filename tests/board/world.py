@@ -7,11 +7,12 @@ from pathlib import Path
 
 from harness.board.catalogue import BoardInputs, Catalogue
 from harness.core.files import write_together
-from harness.entries.entry import Entry, load_entry, save_entry, score_files
+from harness.entries.entry import Entry, save_entry, score_files
 from harness.entries.ledger import Ledger
 from harness.packs.pack import load_pack
 from harness.report.folders import report_folders
 from harness.runs.run import load_run
+from tests.jobs.entries import confirm
 from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 IMAGE = "<img src=x onerror=alert(1)>"
@@ -60,7 +61,7 @@ class World:
         )
         save_entry(scored(run, pack), Entry(**details or {}), self.entries / name)
         if proof:
-            self.ledger.record(load_entry(self.entries / name), **{proof: True})
+            confirm(self.ledger, self.entries / name, proof)
 
     def run(self, name, model, spread, baseline=None, changes=None, **more):
         rates = RATES | (changes or {})

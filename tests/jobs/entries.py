@@ -5,6 +5,7 @@ import json
 import random
 from pathlib import Path
 
+from harness.entries.entry import load_entry
 from harness.jobs.submit import submit
 from harness.packs.pack import load_pack
 from tests.tiny import varied_sentences, written_run
@@ -43,3 +44,9 @@ def alter(path, change):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def confirm(ledger, folder, proof="reproduced"):
+    """Put an entry in the ledger, unchecked."""
+    stored = load_entry(folder)
+    ledger.record(stored.run.answers_hash, ledger.line(stored).model_copy(update={proof: True}))

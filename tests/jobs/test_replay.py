@@ -22,7 +22,7 @@ from harness.jobs.submit import submit
 from harness.jobs.verify import verify
 from harness.packs.pack import load_pack
 from harness.runs.records import Sampling
-from harness.runs.run import load_run, save_compressed
+from harness.runs.run import load_run
 from harness.sampling.local.checkpoint import find_checkpoint
 from harness.sampling.local.published import _in_history
 from harness.sampling.local.replay import Replay, Replayer, within_rounding
@@ -31,7 +31,8 @@ from harness.sampling.local.source import checkpoint_source
 from harness.sampling.local.text import TextCodec
 from harness.sampling.protocol import Request
 from tests import tiny
-from tests.jobs.entries import alter, make_entry
+from tests.jobs.entries import alter, confirm, make_entry
+from tests.tiny import save_compressed
 
 COMMIT, OTHER_COMMIT = "a" * 40, "b" * 40
 
@@ -227,7 +228,7 @@ def test_a_forged_entry_is_rejected_and_never_recorded(hub, pack):
 
 def test_a_line_lapses_with_any_change_to_what_it_vouches_for(frozen_pack):
     folder = make_entry(frozen_pack, "one")
-    Ledger().record(StoredEntry(folder), reproduced=True)
+    confirm(Ledger(), folder)
     changes = {
         "run.json": lambda record: record.update(model="org/famous"),
         "answers.jsonl.gz": lambda answers: answers[0].update(finish="filtered"),

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from harness import load_pack
 from harness.entries.entry import ENTRY_FILES, load_entry
 from harness.runs.privacy import private_parts, redacted
-from harness.runs.run import load_run, save_compressed
-from tests.tiny import varied_sentences, written_run
+from harness.runs.run import load_run
+from tests.tiny import save_compressed, varied_sentences, written_run
 
 
 def run_of(pack, model="org/gamma-2B-Instruct", folder="run", seed=3, **record):

@@ -9,7 +9,7 @@ from harness.analysis.spread import PromptSpread
 from harness.core.files import write_record
 from harness.packs.pack import load_pack
 from harness.runs.records import Answer, RunRecord
-from harness.runs.run import Run, save_compressed
+from harness.runs.run import Run
 from harness.scoring.mentions import (
     MENTIONS_FILE,
     READING_VERSION,
@@ -20,6 +20,7 @@ from harness.scoring.mentions import (
 from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
 from tests import tiny
+from tests.tiny import save_compressed
 
 USUAL = {"nuclear": 0.2, "solar": 0.5, "forests": 0.3, "taxes": 0.4, "transit": 0.3, "dykes": 0.2}
 SAMPLES = 50

@@ -18,8 +18,8 @@ from harness.collecting.plan import make_plan
 from harness.core.files import read_bounded, write_atomically
 from harness.runs.folder import append_answers, default_folder, locked
 from harness.runs.records import Answer
-from harness.runs.run import answer_line, load_run, model_family, save_compressed
-from tests.tiny import make_model, save_model, written_run
+from harness.runs.run import answer_line, load_run, model_family
+from tests.tiny import make_model, save_compressed, save_model, written_run
 
 
 def collected(model, pack, folder, **choices):
