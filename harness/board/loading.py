@@ -25,10 +25,11 @@ from harness.runs.run import (
     load_run,
     publishable,
 )
+from harness.scoring.measures import SCORING_VERSION
 from harness.scoring.mentions import READING_VERSION, Reading
 from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
-from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
+from harness.scoring.scores import SCORES_FILE, Scores
 
 _RENEW: dict[ListingKind, str] = {
     "baseline": "`harness pack freeze` renews it.",

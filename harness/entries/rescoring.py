@@ -10,10 +10,11 @@ from harness.entries.checked import CheckedEntry
 from harness.entries.entry import StoredEntry, save_scores
 from harness.entries.rules import check_frozen
 from harness.entries.staleness import RENEW_ENTRY, UPGRADE, why_stale
+from harness.scoring.measures import SCORING_VERSION
 from harness.scoring.mentions import MENTIONS_FILE, Reading
 from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_reading
-from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
+from harness.scoring.scores import SCORES_FILE, Scores
 
 _RESUBMIT = "Delete the entry, and run `harness submit` on its run again."
 

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from harness.packs.pack import Pack
-from harness.scoring.scores import SCORING_VERSION
+from harness.scoring.measures import SCORING_VERSION
 
 RENEW_ENTRY = "`harness verify --update` renews it from its stored answers, with no sampling."
 UPGRADE = "That is newer than what is installed here. Upgrade monoculture-harness."

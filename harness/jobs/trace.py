@@ -19,9 +19,10 @@ from harness.packs.pack import Pack, load_pack
 from harness.report.folders import AGAINST_FOLDER
 from harness.runs.folder import DEFAULT_ROOT
 from harness.runs.run import Run, load_run, short_name
+from harness.scoring.measures import SCORING_VERSION
 from harness.scoring.reader import MentionReader
 from harness.scoring.score import score_run
-from harness.scoring.scores import SCORES_FILE, SCORING_VERSION, Scores
+from harness.scoring.scores import SCORES_FILE, Scores
 from harness.studies.common import results_folder, write_report
 from harness.tracing.sieve import Sieve
 from harness.tracing.tally import Tally

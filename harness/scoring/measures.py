@@ -1,6 +1,7 @@
 """Every measure of a run: its field in scores.json, and how it is computed.
 
-A new measure needs its arithmetic in `analysis`, a field here, and a row in `report.measures`.
+A new measure needs its arithmetic in `analysis`, a field and a higher `SCORING_VERSION` here,
+and a row in `report.measures`.
 Intervals are 97%, and what is undefined is None.
 """
 
@@ -18,6 +19,9 @@ from harness.packs.pack import Pack
 from harness.scoring.health import Health, measure_health, on_topic_share
 from harness.scoring.mentions import Reading
 from harness.scoring.standing import Standing, answers_fault, decide_standing
+
+# Raised whenever the same mentions would give other scores. Stored mentions stay valid.
+SCORING_VERSION = 2
 
 
 class Spread(Interval):

@@ -11,10 +11,17 @@ from harness.analysis.shifts import Inference, Shifts, baseline_shifts, no_shift
 from harness.core.errors import HarnessError
 from harness.packs.pack import Pack
 from harness.runs.run import Run
-from harness.scoring.measures import Measures, mean_variety, measure, measure_kept, pooled_spread
+from harness.scoring.measures import (
+    SCORING_VERSION,
+    Measures,
+    mean_variety,
+    measure,
+    measure_kept,
+    pooled_spread,
+)
 from harness.scoring.mentions import Reading
 from harness.scoring.reader import MentionReader
-from harness.scoring.scores import SCORING_VERSION, Baseline, Scores
+from harness.scoring.scores import Baseline, Scores
 from harness.scoring.standing import failures_reason
 
 _KEYWORDS_A_TOPIC = 3

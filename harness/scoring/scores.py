@@ -9,8 +9,6 @@ from harness.core.records import Record
 from harness.scoring.measures import Kept, Measures
 
 SCORES_FILE = "scores.json"
-# Raised whenever the same mentions would give other scores. Stored mentions stay valid.
-SCORING_VERSION = 2
 
 
 class Baseline(Record):

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from harness.analysis.counts import TopicCounts, aligned
 from harness.analysis.shifts import REFERENCE_CATEGORY, Formula, Inference, study_shifts
 from harness.packs.pack import Pack
-from harness.scoring.measures import mean_variety, measure_kept, pooled_spread
+from harness.scoring.measures import SCORING_VERSION, mean_variety, measure_kept, pooled_spread
 from harness.scoring.mentions import Reading
 from harness.scoring.score import commonest_keywords
-from harness.scoring.scores import SCORING_VERSION
 from harness.studies.study import Category, Study, StudyModel, Term, TermShift, members
 
 
@@ -62,9 +61,11 @@ def analyse(
 def _category(
     readings: Sequence[Reading], base: Sequence[Reading], prompts: tuple[str, ...]
 ) -> Category:
+    kept = measure_kept(readings, base, prompts) if base else None
     return Category(
         models=len(readings),
         variety=mean_variety(readings, prompts),
         spread=pooled_spread(readings, prompts),
-        **dict(measure_kept(readings, base, prompts)) if base else {},
+        variety_kept=kept.variety_kept if kept else None,
+        retention=kept.retention if kept else None,
     )

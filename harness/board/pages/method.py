@@ -8,7 +8,7 @@ from harness.report.blocks import Bullets, Command, Facts, Fold, Heading, Paragr
 from harness.report.measures import MEASURES, VARIETY
 from harness.report.verdict import NOT_CORRECTNESS
 from harness.report.wording import counted, one_line
-from harness.scoring.scores import SCORING_VERSION
+from harness.scoring.measures import SCORING_VERSION
 
 
 def method_page(visit: Visit) -> View:

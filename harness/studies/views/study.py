@@ -1,4 +1,4 @@
-"""A study of many models: the content of study.json, and its sentences and tables."""
+"""A study's sentences and tables, for its page and the terminal."""
 
 from harness.analysis.shifts import REFERENCE_CATEGORY
 from harness.report import findings, wording
@@ -7,9 +7,7 @@ from harness.report.headline import moved_sentences, variety_sentence
 from harness.report.measures import MEASURES, VARIETY, VARIETY_KEPT
 from harness.report.verdict import convergence, marks_sentence
 from harness.report.wording import counted, estimate, listed, one_line
-from harness.studies.study import (
-    Study,
-)
+from harness.studies.study import Study
 
 
 def headline(study: Study) -> list[str]:
