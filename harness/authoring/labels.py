@@ -6,10 +6,12 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from harness.core.csv_rows import unguarded
 from harness.core.errors import HarnessError
 from harness.core.files import explain
 from harness.core.records import Record
-from harness.core.tables import Row, read_table, unguarded
+from harness.core.rows import Row
+from harness.core.tables import read_table
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED, LabelLookup, cell, filled, normal_form
 from harness.runs.records import Finish

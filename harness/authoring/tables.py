@@ -9,9 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.authoring.labels import read_audit, read_validation
+from harness.core.csv_rows import Header, find_header, guarded, unguarded
 from harness.core.errors import HarnessError
 from harness.core.files import naming, read_bounded
-from harness.core.tables import Header, Row, find_header, guarded, read_table, read_text, unguarded
+from harness.core.rows import Row
+from harness.core.tables import read_table, read_text
 from harness.packs.pack import AUDIT_FILE, VALIDATION_FILE, Pack
 from harness.packs.taxonomy import REFERENCES_FILE, TOPICS_FILE, LabelLookup, cell, normal_form
 

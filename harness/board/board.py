@@ -1,36 +1,30 @@
 """One pack's models, ranked."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from harness.analysis.arrays import Floats
-from harness.analysis.intervals import Interval
-from harness.analysis.ranks import RankRange, rank_ranges
 from harness.analysis.topics import similarity_matrix
 from harness.board.listing import Candidate, Listing, confirmed
 from harness.board.loading import ListingLoader
+from harness.board.places import MARKED_SOURCES, listings_of
 from harness.core.errors import HarnessError
 from harness.report.folders import against_name
-from harness.report.labels import run_labels
 from harness.report.wording import one_line
-from harness.runs.run import Run, short_name
 from harness.scoring.measures import own_measures
 from harness.scoring.mentions import Reading
 from harness.scoring.score import Scored, score_reading
 from harness.scoring.scores import Scores
-from harness.scoring.standing import Standing
 
 # A run's answers and keywords take some 20 MB.
 _READINGS_KEPT = 8
 _PAIRS_KEPT = 2
 _KEYWORDS_A_TOPIC = 3
-_MARKED_SOURCES = ("private", "self-reported")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +52,7 @@ class Board:
     ) -> None:
         self.pack = loader.pack
         self.left_out = left_out
-        self.listings = _ranked(candidates)
+        self.listings = listings_of(candidates)
         """The most varied first, then the collapsed, the self-reported and the unranked."""
         self.by_id = {listing.id: listing for listing in self.listings}
         self.baselines = [listing for listing in self.listings if listing.is_baseline]
@@ -114,7 +108,7 @@ class Board:
             if each is not listing
             and set(each.record.prompt_ids) >= set(listing.record.prompt_ids)
             # A stranger's entry must not become the measure of a confirmed one.
-            and (listing.source in _MARKED_SOURCES or not each.is_self_reported)
+            and (listing.source in MARKED_SOURCES or not each.is_self_reported)
         ]
         return max(
             runs,
@@ -180,66 +174,3 @@ class Board:
         ours, theirs = self.reading(first), self.reading(second)
         measures = own_measures(first.scores, ours)
         return score_reading(ours, (theirs,), self.pack, paired=True, measures=measures).scores
-
-
-def places(
-    runs: Sequence[tuple[Candidate, Standing, Interval]],
-) -> Iterator[tuple[RankRange | None, RankRange | None]]:
-    """For each run, its rank and, if it is self-reported, the rank that it would have."""
-    holders = [(standing, figure) for run, standing, figure in runs if not run.is_self_reported]
-    ranks = iter(_ranks(holders))
-    for run, standing, figure in runs:
-        if run.is_self_reported:
-            yield None, _ranks([*holders, (standing, figure)])[-1]
-        else:
-            yield next(ranks), None
-
-
-def by_rank(listing: Listing) -> tuple[object, ...]:
-    rank = listing.rank or listing.would_rank
-    variety = listing.scores.variety.value or 0
-    return not rank, listing.is_self_reported, rank or (), -variety, listing.name
-
-
-def _ranks(runs: Sequence[tuple[Standing, Interval]]) -> list[RankRange | None]:
-    """The ranked by their figure, then the collapsed in one last place. The rest have none."""
-    ranked = [figure for standing, figure in runs if standing == "ranked"]
-    ranges = iter(rank_ranges(ranked))
-    collapsed = sum(standing == "collapsed" for standing, _ in runs)
-    last = RankRange(len(ranked) + 1, len(ranked) + 1, len(ranked) + collapsed)
-    return [
-        next(ranges) if standing == "ranked" else last if standing == "collapsed" else None
-        for standing, _ in runs
-    ]
-
-
-def _ranked(candidates: Sequence[Candidate]) -> list[Listing]:
-    ranks = places([(each, each.scores.standing, each.scores.variety) for each in candidates])
-    labels = _labels(candidates)
-    listings = [
-        Listing(**vars(each), id=id_, label=labels[each], rank=rank, would_rank=would_rank)
-        for each, id_, (rank, would_rank) in zip(candidates, _ids(candidates), ranks, strict=True)
-    ]
-    return sorted(listings, key=by_rank)
-
-
-def _labels(candidates: Sequence[Candidate]) -> dict[Candidate, str]:
-    """As a part of the name, "private" or "self-reported" goes wherever the name does."""
-    groups = defaultdict(list)
-    for each in candidates:
-        groups[f", {each.source}" if each.source in _MARKED_SOURCES else ""].append(each)
-    labels: dict[Candidate, str] = {}
-    for mark, group in groups.items():
-        names = run_labels([Run(each.folder, each.record, ()) for each in group])
-        labels |= {each: name + mark for each, name in zip(group, names, strict=True)}
-    return labels
-
-
-def _ids(candidates: Sequence[Candidate]) -> list[str]:
-    """Folder names. The earlier of two keeps its own, so a private run never moves a link."""
-    ids: dict[str, None] = {}
-    for each in candidates:
-        name = short_name(each.folder.name)
-        choices = (f"{name}-{number}" if number > 1 else name for number in count(1))
-        ids[next(choice for choice in choices if choice not in ids)] = None
-    return list(ids)

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from harness.analysis.intervals import UNDEFINED, Interval
 from harness.analysis.variety import geometric_mean
-from harness.board.board import Board, by_rank, places
+from harness.board.board import Board
 from harness.board.listing import Listing
+from harness.board.places import by_rank, places
 from harness.report.measures import VARIETY_KEPT
 from harness.report.wording import listed
 from harness.scoring.standing import Standing

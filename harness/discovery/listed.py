@@ -8,7 +8,8 @@ import numpy as np
 
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
-from harness.core.tables import Row, stream_table
+from harness.core.rows import Row
+from harness.core.tables import stream_table
 from harness.discovery.subjects import is_table
 from harness.discovery.topics import PhrasePoints, Topic, unit
 from harness.instrument.parts import Vectors

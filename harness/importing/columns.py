@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.core.errors import HarnessError, suggestion
-from harness.core.tables import Row, column_name
+from harness.core.rows import Row, column_name
 
 COLUMN_REMEDY = "Name the column of answers with --column text=NAME."
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.core.errors import HarnessError
 from harness.core.files import MAX_FILE_BYTES, read_bounded
-from harness.core.tables import Damaged, Row
+from harness.core.rows import Damaged, Row
 from harness.importing.conversations import is_conversation, listed, templated_turns
 
 # Inspect compresses its archives with Zstandard.

@@ -10,7 +10,7 @@ from typing import Any
 from harness.collecting.plan import Choices, make_plan
 from harness.core.errors import HarnessError
 from harness.core.records import storable
-from harness.core.tables import Row
+from harness.core.rows import Row
 from harness.endpoints.dialect import OPENAI_API
 from harness.endpoints.failures import FailedAttempt
 from harness.endpoints.servers.openai import OpenAi

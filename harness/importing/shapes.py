@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from harness.core.errors import HarnessError
 from harness.core.records import storable
-from harness.core.tables import Row
+from harness.core.rows import Row
 from harness.endpoints.dialect import FINISHES
 from harness.importing import columns
 from harness.importing.conversations import (

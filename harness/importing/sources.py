@@ -10,15 +10,8 @@ from typing import Any
 
 from harness.core.errors import HarnessError, require_extra
 from harness.core.files import MAX_FILE_BYTES, keeping, user_path
-from harness.core.tables import (
-    Damaged,
-    Row,
-    file_kind,
-    named_row,
-    refuse,
-    refuse_repeats,
-    stream_table,
-)
+from harness.core.rows import Damaged, Row, named_row, refuse, refuse_repeats
+from harness.core.tables import file_kind, stream_table
 from harness.importing.columns import COLUMN_REMEDY, Columns
 from harness.importing.eval_logs import inspect_rows, unwrapped
 from harness.runs.folder import LOCK_FILE

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.collecting.plan import MAX_ANSWERS
 from harness.core.errors import HarnessError, suggestion
 from harness.core.files import MAX_FILE_BYTES
-from harness.core.tables import Row
+from harness.core.rows import Row
 from harness.importing.columns import Columns
 from harness.importing.openai_batch import batch_said, is_batch
 from harness.importing.shapes import Said, said_in

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.core.csv_rows import unguarded
 from harness.core.errors import HarnessError, suggestion
-from harness.core.tables import Row, read_table, unguarded
+from harness.core.rows import Row
+from harness.core.tables import read_table
 
 TOPICS_FILE = "topics.csv"
 REFERENCES_FILE = "references.csv"

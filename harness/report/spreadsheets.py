@@ -7,8 +7,8 @@ from functools import cache
 
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import Shift
+from harness.core.csv_rows import guarded
 from harness.core.errors import printable
-from harness.core.tables import guarded
 from harness.scoring.mentions import Reading
 
 CellValue = str | float | int | bool | None

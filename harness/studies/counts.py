@@ -11,7 +11,8 @@ import numpy as np
 from harness.analysis.counts import TopicCounts
 from harness.analysis.shifts import REFERENCE_CATEGORY
 from harness.core.errors import HarnessError
-from harness.core.tables import Row, read_table
+from harness.core.rows import Row
+from harness.core.tables import read_table
 from harness.packs.taxonomy import normal_form
 from harness.studies.suite import spelling
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
 from harness.core.records import storable
-from harness.core.tables import Row
+from harness.core.rows import Row
 from harness.importing.shapes import Side
 from harness.importing.sources import DataSource
 from harness.importing.texts import read_row
