@@ -62,7 +62,7 @@ def test_the_hub_and_transformers_still_read_the_offline_switch_at_each_call(mon
     import transformers.utils.hub
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(hub, "_answers", lambda endpoint, minute: False)
+    monkeypatch.setattr(hub, "_is_reachable", lambda endpoint, minute: False)
     readers = (huggingface_hub.is_offline_mode, transformers.utils.hub.is_offline_mode)
 
     with hub.hub_or_cache("org/model"):

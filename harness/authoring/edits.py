@@ -142,7 +142,7 @@ def _place(sheets: Sheets, keywords: Collection[str], label: str) -> None:
 def _relabel(sheets: Sheets, changes: Mapping[str, str]) -> None:
     for row in sheets.references.values():
         row["topic"] = changes.get(row["topic"], row["topic"])
-    # Someone did look at these, and found a solution.
+    # A labeller has judged these to be solutions, so they lose their topic but are not unsorted.
     changes = {old: NO_TOPIC if new == UNSORTED else new for old, new in changes.items()}
     for row in sheets.audit:
         row["topic"] = changes.get(row["topic"], row["topic"])

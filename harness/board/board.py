@@ -166,7 +166,7 @@ class Board:
             raise HarnessError(f"The answers of {listing.name} can't be shown. {reason}") from error
 
     def _paired(self, first: Listing, second: Listing) -> Scored:
-        """Only pairs with a base go to the disk, as visitors could fill it with all the others."""
+        """Only a model's scores against its base are cached, or visitors could fill the disk."""
         score = self.against_base if second is self.base_of(first) else self._paired_scores
         return Scored(score(first, second), self.reading(first), (self.reading(second),), self.pack)
 

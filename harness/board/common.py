@@ -39,7 +39,7 @@ def trends(board: Board) -> list[Trend]:
 
 
 def dropped(board: Board) -> list[Trend]:
-    """Topics that some entry suppresses, those that most do first."""
+    """Topics that some entry suppresses, in order of how many entries do."""
 
     def order(trend: Trend) -> tuple[int, int, float]:
         kept = trend.rate / (trend.baseline_rate or 1)

@@ -104,7 +104,7 @@ class Listing(Candidate):
     def identity(self) -> tuple[object, ...]:
         """What one model's runs on different packs have in common."""
         record = self.record
-        # A file's fingerprint is that of its answers.
+        # An imported run's fingerprint is of its answers, so it differs from pack to pack.
         weights = None if record.backend == FILE_BACKEND else record.fingerprint
         way = record.style, record.provider, record.system_prompt, bool(record.cot_hash)
         return self.kind, self.kin.model, record.revision, weights, *way

@@ -154,7 +154,7 @@ class ListingLoader:
         record: RunRecord,
         written: str | None = None,
     ) -> bool:
-        """Parsing takes 0.3 s, so files pass that are as they were written, or last found sound."""
+        """Parsing takes 0.3 s, so it is skipped for files whose checksum is known to be sound."""
         found = checksum(folder, record, scores)
         if found == written:
             return True

@@ -31,7 +31,7 @@ class SavedCheckpoint(NamedTuple):
     name: str
     model: Model
     step: int | None
-    """None for all, unless their names give steps that rise."""
+    """None for every checkpoint, unless all their names give steps, in rising order."""
 
 
 def saved_checkpoints(of: Model, revisions: Sequence[str] = ()) -> list[SavedCheckpoint]:

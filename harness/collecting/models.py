@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 LOCAL = "local"
 """The endpoint that asks outright for this machine."""
-# A judge or a baseline may be paid for, or behind a gateway, when the model is neither.
+# These go with a local model too, since its judge or its baseline may be on a server.
 _FOR_THE_JOB = {"max_cost", "api_key_header", "same_model"}
 _FOR_ANY_SERVER = {"concurrency", "reasoning_tokens", "check"}
 

@@ -36,7 +36,7 @@ class StaleRunError(HarnessError):
 
 
 def stale_run_error(run: Run, change: str) -> HarnessError:
-    """Whether to pay again for a run that is half done is left to the user."""
+    """Only a finished run is replaced unasked. For an unfinished one, the user must decide."""
     message = (
         f"Cannot reuse the answers in {run.folder}: {change}. "
         "Move that folder away, or choose a new one with --out."
@@ -83,7 +83,7 @@ def change_since(
 
 
 def changed_meanwhile(folder: Path, session: Session) -> str | None:
-    """A server can restart with other weights between two requests. A fluke doesn't recur."""
+    """How the server's model changed during the run. It is asked twice, to rule out a fluke."""
     probes, prober = _stored_probes(folder), session.prober
     if not (prober and probes):
         return None
@@ -103,7 +103,7 @@ def _stored_probes(folder: Path) -> tuple[Probe, ...] | None:
 
 
 def _changed_fields(stored: RunRecord, now: Session) -> list[str]:
-    """What a server accepts can change between two sittings."""
+    """The fields that a server accepts can change before a run is resumed."""
     return [
         f"{name} was {stored.sent.get(name, 'unset')} and is now {now.sent.get(name, 'unset')}"
         for name in sorted({*stored.sent, *now.sent})

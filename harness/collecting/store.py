@@ -87,7 +87,7 @@ def _baseline_plan(origin: Origin, pack: Pack, of: Setup) -> Plan:
 
 
 def _is_unplaced(choice: BaselineChoice) -> bool:
-    """Whether it is only a name, with no word on where that model is to run."""
+    """Whether the choice is only a model's name, with neither an endpoint nor a folder."""
     if isinstance(choice, Model):
         return choice.endpoint is None and _is_unplaced(choice.model)
     return isinstance(choice, str) and not user_path(choice).is_dir()
@@ -230,7 +230,7 @@ def _finished_runs(wanted: Setup, pack: Pack, same_dtype: bool = False) -> list[
 
 
 def _weights(run: Run) -> tuple[object, ...]:
-    """Equal for runs that are known to be of one model. A server may have had others each time."""
+    """A key that runs of the same weights share. A served run with no revision shares none."""
     record = run.record
     unnamed = record.endpoint and not record.revision
     return record.revision, record.fingerprint, record.style, unnamed and run.folder

@@ -105,7 +105,7 @@ _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def current_budget() -> Budget:
-    """Whatever pays asks here, so that no job can forget to pass its cap on."""
+    """The running job's budget. It is no argument, so that no job can forget to pass it on."""
     return _current.get() or Budget()
 
 

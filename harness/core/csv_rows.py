@@ -19,7 +19,7 @@ from harness.core.rows import (
     refuse_repeats,
 )
 
-# The first is in no file: under a header of one column, a comma is just text.
+# No file uses the first, so it reads a table of one column whole, with its commas as text.
 _DELIMITERS = "\x1f,;\t|"
 HEADER_WITHIN_LINES = 20
 _ALIKE_PERCENT = 70
@@ -29,7 +29,7 @@ _FORMULA = re.compile(r"'*\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 @dataclass(frozen=True, slots=True)
 class Header:
     above: tuple[str, ...]
-    """A title, a note or a spreadsheet's "sep=" may stand there."""
+    """The lines before the header, such as a title, a note or a spreadsheet's "sep="."""
     delimiter: str
     typed: tuple[str, ...]
 
@@ -61,7 +61,7 @@ def find_header(lines: Sequence[str], headers: Sequence[Collection[str]]) -> Hea
 
 
 def _is_header(cells: list[str], header: list[str]) -> bool:
-    spelt = map(column_name.__wrapped__, cells)  # Answers don't belong in its cache.
+    spelt = map(column_name.__wrapped__, cells)  # Uncached, as most cells are long answers.
     return len(cells) == len(header) and all(map(str.__eq__, spelt, header))
 
 

@@ -14,7 +14,7 @@ class HarnessError(Exception):
 
 
 def was_interrupted(error: BaseException) -> bool:
-    """A library that Ctrl-C catches in an import or a callback raises an error of its own."""
+    """Whether Ctrl-C is behind the error. A library may have wrapped it in an error of its own."""
     return any(isinstance(each, KeyboardInterrupt) for each in _causes(error))
 
 

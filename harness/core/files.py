@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from harness.core.errors import HarnessError
 
 MAX_FILE_BYTES = 256 * 2**20
-# Pydantic lists all faults or none, and a million take gigabytes.
+# Pydantic can't stop at the first few faults, and a list of a million takes gigabytes.
 _MOST_FAULTS_LISTED = 10_000
 
 DRAFTS = f".*.{'[0-9a-f]' * 32}.tmp"

@@ -21,7 +21,11 @@ def hub_or_cache(model: str) -> Iterator[None]:
     Otherwise each optional file that a cached model lacks is retried for 23 s, many times over.
     """
     minute = int(time.monotonic() // 60)
-    if constants.HF_HUB_OFFLINE or Path(model).is_dir() or _answers(constants.ENDPOINT, minute):
+    if (
+        constants.HF_HUB_OFFLINE
+        or Path(model).is_dir()
+        or _is_reachable(constants.ENDPOINT, minute)
+    ):
         yield
         return
     constants.HF_HUB_OFFLINE = True
@@ -38,8 +42,8 @@ def load_remedy(error: Exception, usual: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _answers(endpoint: str, minute: int) -> bool:
-    """Any status will do. The minute makes the finding expire."""
+def _is_reachable(endpoint: str, minute: int) -> bool:
+    """Whether the hub replies, with any status. `minute` only makes the cached result expire."""
     for _ in range(_TRIES):
         # The HTTP library, and so its errors, differ between releases of the hub's client.
         with suppress(Exception):

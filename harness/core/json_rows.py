@@ -22,7 +22,7 @@ def json_rows(path: Path, lines: Iterator[str], damaged: Damaged) -> Iterator[Ro
         place, line = new, line + text.count("\n", place, new)
 
     def read_on() -> bool:
-        """Twice as much each time, or a long object would be parsed anew for each of its lines."""
+        """Double the text in hand, or a long object would be parsed anew for each line."""
         nonlocal text, place
         pieces, wanted = [text[place:]], len(text) - place
         for piece in lines:
@@ -72,6 +72,6 @@ def _json_row(text: str, start: int, where: str) -> tuple[Row, int]:
 
 
 def _only_unfinished(text: str, error: HarnessError) -> bool:
-    """No token of JSON spans a line end, so a fault that has one after it is a real fault."""
+    """Whether more text could cure the error. No JSON token spans lines, so a newline says no."""
     cause = error.__cause__
     return isinstance(cause, json.JSONDecodeError) and text.find("\n", cause.pos) < 0

@@ -127,7 +127,7 @@ def find_address(
 
 
 def _key_headers(hosted: Server | None, named: str | None) -> Mapping[str, str]:
-    """A hosted API's are known, whatever a gateway in the same job needs."""
+    """The headers that carry the key. The one that the user named is not for a hosted API."""
     if hosted or not named or named.lower() == "authorization":
         return (hosted or Server).key_headers
     return {named: "{key}"}

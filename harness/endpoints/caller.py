@@ -58,5 +58,5 @@ class Caller:
             except EndpointError as error:
                 if not (conceded := tried.conceded(error.failure)):
                     raise
-                if self.fields is tried:  # Or else another request has been refused meanwhile.
+                if self.fields is tried:  # Another request may have changed them meanwhile.
                     self.fields = conceded

@@ -73,7 +73,7 @@ class Client:
     def each(
         self, work: Callable[[Item], Awaitable[Result]], items: Iterable[Item]
     ) -> Iterator[Result]:
-        """Each item's result as it finishes. After a failure, what is in flight may still land."""
+        """Each item's result as it finishes. Requests in flight may finish after a failure."""
 
         async def alone(item: Item) -> AsyncIterator[Result]:
             yield await work(item)
@@ -163,7 +163,7 @@ class Client:
                     return await (charge.pay(attempt) if charge else attempt())
             except FailedAttempt as failure:
                 self.throttle.count(overloaded=failure.overloaded)
-                # Being turned away while others are served is only waiting one's turn.
+                # While other requests succeed, a refusal only means that the server is busy.
                 failed += not (failure.status == 429 and self.throttle.successes > successes)
                 successes = self.throttle.successes
                 stalls += failure.stalled

@@ -48,7 +48,7 @@ class RequestFields:
         return self.without(named[0]) if named else None
 
     def without(self, name: str) -> Self:
-        """With the field's next best value, or none."""
+        """These fields, with this one at its next best value or else left out."""
         if later := self.next_best.get(name):
             values, next_best = {name: later[0]}, {name: later[1:]}
             return replace(
@@ -60,7 +60,8 @@ class RequestFields:
     def _wants_other_limit_field(self, failure: FailedAttempt, named: list[str]) -> bool:
         if self.limit_was_refused or self.limit_field not in _LIMIT_FIELDS:
             return False
-        # A limit that is only too large is named too, and another name would be ignored.
+        # A server also names the field when its value is too large. Renaming it then would leave
+        # the request with no limit, as the server would ignore the other name.
         unknown = re.search(r"(?i)unsupported|unrecogni|unknown|not supported", failure.message)
         newer = _LIMIT_FIELDS[1]
         return newer in named and (self.limit_field != newer or bool(unknown))

@@ -22,7 +22,7 @@ class Meter:
     prices: Prices | None
     budget: Budget
     surcharge: float = 1.0
-    """The most by which a bill has passed what the prices allow."""
+    """The largest ratio so far of a bill to what the listed prices predict."""
 
     @property
     def has_cap(self) -> bool:
@@ -30,7 +30,7 @@ class Meter:
         return bool(self.budget.is_capped and self.prices and self.prices.token_out)
 
     def most(self, tokens_in: int, tokens_out: int) -> float:
-        """The tokens in are a rough count, and a template adds to them."""
+        """The most that a request can cost. The input is a rough count, so it is doubled."""
         return self.surcharge * self.prices.of(2 * tokens_in, tokens_out) if self.prices else 0.0
 
     def learn(self, billed: float, expected: float) -> None:

@@ -33,7 +33,7 @@ class RunReplayer:
     _loaded: dict[Origin, Replayer] = field(default_factory=dict)
 
     def of(self, run: Run, pack: Pack) -> ReplayResult:
-        """The run must be on the pack's protocol. Nothing in it can foretell the choice."""
+        """Replay a run that is on the pack's protocol. Its author can't foresee which answers."""
         chosen = random.SystemRandom().sample(run.answers, min(ANSWERS, len(run.answers)))
         try:
             return replay_answers(chosen, plan_of(run, pack), self.replayer(run), self.progress)

@@ -19,7 +19,7 @@ _SPEAKERS: dict[str, Speaker] = {
     **dict.fromkeys(["tool", "function", "function_call", "observation", "ipython"], "tool"),
 }
 _TEXT_PARTS = ("text", "input_text", "output_text")
-# In each, the group names who speaks next. Beside it is what may stand before the first turn.
+# For each chat template: what may precede its first turn, and a marker that captures the speaker.
 _TEMPLATES = [
     (re.compile(rf"{before}\s*(?:{marker})", re.DOTALL), re.compile(marker))
     for before, marker in [

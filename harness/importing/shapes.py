@@ -180,7 +180,7 @@ def _preferences(row: Row, blank: Said, asked: list[Turn]) -> Iterator[Said]:
         if chosen and rejected:
             sides = [chosen, rejected]
         else:
-            # Up to a sentence's end, as answers often open with the same few words.
+            # The prompt ends with a sentence, as both answers may open with the same words.
             shared = re.match(r".*[.?!:\n]\s", commonprefix(cells), re.DOTALL)  # noqa: RUF071
             cut = shared.end() if shared else 0
             asked = [Turn("user", cells[0][:cut])] if cut else []

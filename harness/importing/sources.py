@@ -104,7 +104,7 @@ class DataSource:
             yield from _memory_rows(found, self.split, damaged, name)
         except HarnessError:
             raise
-        except Exception as error:  # It passes on the errors of every library under it.
+        except Exception as error:  # `datasets` passes on any error of the libraries under it.
             raise HarnessError(
                 f"{missing}, and the hub's data set of that name could not be read: {error} "
                 "Check the name, --subset and the network, or download it and name its folder."
@@ -124,7 +124,7 @@ def _folder_files(folder: Path, split: str | None) -> list[Path]:
         if is_data and path.is_file() and not (hidden or is_result):
             splits[_split_of(path, inside)].append(path)
     if not splits and any(folder.rglob(RECORD_FILE)):
-        load_record(folder)  # It refuses, and points to a run inside.
+        load_record(folder)  # This raises an error that points to a run inside the folder.
     if not splits:
         raise HarnessError(f"{folder} holds no file that ends in {', '.join(_KINDS)}. Name a file.")
     files = splits[_chosen_split(splits, split, str(folder))]

@@ -136,7 +136,7 @@ class Pack:
 
     @property
     def uncurated(self) -> bool:
-        """Whether it is a draft from `ask` that nobody has put their name to, or frozen."""
+        """Whether it is a draft from `ask` that has no curator's name and was never frozen."""
         return self.settings.curated_by == NOBODY and self.lock is None
 
     def lacks(self, *, has_baseline: bool = False) -> str | None:

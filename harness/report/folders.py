@@ -25,7 +25,7 @@ class _AnyScores(BaseModel):
 
 
 def report_folders(scored: Scored) -> list[Path]:
-    """The run's folder, unless that would replace such a report, and each baseline's own."""
+    """Where a report goes. A paired one never replaces one against the fixed baselines."""
     folder = scored.reading.run.folder
     if scored.scores.baseline.kind != "paired":
         return [folder]

@@ -21,7 +21,7 @@ def variety_sentence(
 ) -> str:
     if ours is None:
         return f"{subject} gave too few sensible answers with an idea to measure its variety."
-    # Whole numbers under ten would not bear out the share beside them.
+    # Small figures keep a decimal, or their ratio would not match the share beside them.
     write = wording.count if min(ours, theirs or ours) >= _WHOLE_FROM else wording.amount
     if theirs is None or kept.value is None:
         return f"{subject} draws on about {write(ours)} ideas; for {reference} that is undefined."
@@ -102,7 +102,7 @@ def _doubt(surest: Shift, shifts: Sequence[Shift], by_chance: float) -> str:
 
 
 def _named(shifts: Sequence[Shift]) -> str:
-    """Only the first says what the rates are of."""
+    """The first few topics, each with its rates. Only the first says "of answers"."""
     names = []
     for place, shift in enumerate(shifts[:_NAMED]):
         ours, theirs = contrast(shift.rate, shift.baseline_rate, percent, wording.fine_percent)

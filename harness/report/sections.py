@@ -31,7 +31,7 @@ QUOTES_KEY = (
     "random, sensible ones first."
 )
 _QUOTES = 2
-# Of a shift times its change in rate: any less doesn't show in the rounded figures.
+# Where a shift times its change in rate is smaller than this, the rounded figures hide it.
 _FAINTEST = 1e-4
 
 

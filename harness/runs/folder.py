@@ -145,7 +145,7 @@ def _mend_last_line(path: Path) -> None:
 def copy_run(run: Run, folder: Path) -> Run:
     """Put a run's answers in a locked folder, which may hold some of them already.
 
-    All go at once, as a part of a file's answers could pass for a smaller file.
+    They are written all at once, as a partial copy of an imported run would look complete.
     """
     check_resumable(folder, run.record)
     stored = set(load_run(folder).answers) if is_run(folder) else set()

@@ -59,7 +59,7 @@ class Run:
 
     @property
     def cut_short(self) -> bool:
-        """A file of answers has no plan to fall short of."""
+        """Whether sampling stopped early. An imported run has no planned size, so it never did."""
         return not self.finished and self.record.backend != FILE_BACKEND
 
 

@@ -60,7 +60,7 @@ def seen_from(folder: Path, run: Path) -> Path:
     """Reports get passed on, so they hold no absolute path where a relative one exists."""
     try:
         return Path(os.path.relpath(run.resolve(), folder.resolve()))
-    except ValueError:  # Windows has none between two drives.
+    except ValueError:  # Windows has no relative path between two drives.
         return run.resolve()
 
 

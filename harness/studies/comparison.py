@@ -39,7 +39,7 @@ class ComparedRun(Record):
     lost: tuple[str, ...] = ()
     """The suppressed topics that chance can't explain, even among so many runs and topics."""
     risen: tuple[str, ...] = ()
-    """Likewise of the amplified ones."""
+    """The amplified topics that chance can't explain."""
     came_back: tuple[Recovery, ...] = ()
     scores: Scores
 

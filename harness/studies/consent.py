@@ -47,7 +47,7 @@ def allowed_suite(path: Path, consent: Consent) -> Suite:
 
 
 def suite_pack(suite: Suite, path: Path, chosen: str | Path | Pack | None) -> Pack:
-    """A pack's instrument can name a model or an endpoint, so the user names any but ours."""
+    """A suite may choose only a shipped pack, as another could name any model or endpoint."""
     if chosen is None and suite.pack not in shipped_packs():
         raise HarnessError(
             f"{path} names the pack {suite.pack!r}, which is none of {', '.join(shipped_packs())}. "

@@ -46,7 +46,7 @@ class Requirements(Record):
     max_lost: int | None = None
     """The most topics that may be suppressed."""
     keep: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
-    """Topics that may not be."""
+    """Topics that may not be suppressed."""
 
     def __bool__(self) -> bool:
         return self.fail_under is not None or self.max_lost is not None or bool(self.keep)
@@ -152,7 +152,7 @@ def variety_check(kept: Interval, threshold: float, reference: str) -> GateCheck
 
 
 def _doubt(scored: Scored) -> str | None:
-    """Why no figure can be taken at its word."""
+    """Why none of the figures can be trusted, if there is such a reason."""
     reference = scored.baselines[0]
     for whose, run in (("It", scored.reading.run), ("Its reference", reference.run)):
         if run.cut_short:
@@ -204,7 +204,7 @@ def _lost_check(scores: Scores, most: int) -> GateCheck:
     said = f"It lost {counted(len(lost), 'topic')}{f' ({names})' if lost else ''}"
     if len(lost) <= most:
         return GateCheck("passed", f"{said}, and may lose {most}.")
-    # Or one in two runs of an unchanged model would fail --max-lost 0.
+    # Without this allowance, half the runs of an unchanged model would fail --max-lost 0.
     if findings.could_be_chance(lost[0], scores.shifts, scores.expected_by_chance):
         return GateCheck(
             "inconclusive", f"{said}, over the {most} allowed, but that may be chance."

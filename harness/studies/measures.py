@@ -20,7 +20,7 @@ def analyse(
     formula: Formula,
     inference: Inference,
 ) -> Study:
-    """Hours of sampling get a report even if the categories allow no shifts; bare counts don't."""
+    """If no category can be compared, runs still get a study, and bare counts are refused."""
     prompts = aligned(counts)[0].prompts
     places = members(models)
     comparable = REFERENCE_CATEGORY in places and len(places) > 1

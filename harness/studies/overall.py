@@ -31,7 +31,7 @@ class Overall(Record):
 
 @dataclass(frozen=True)
 class ScoredOverall:
-    """With all that its report needs."""
+    """One model's results on several packs, with all that their report needs."""
 
     overall: Overall
     scored: tuple[Scored, ...]
@@ -39,7 +39,7 @@ class ScoredOverall:
 
 
 def overall_gate(result: ScoredOverall, required: Requirements) -> Gate:
-    """Every pack must hold. Only the overall figure, which has all the answers, can be in doubt."""
+    """Any pack can fail the gate, but only the overall variety can be inconclusive."""
     found = [
         GateCheck(check.outcome, f"{each.pack.name}: {check.reason}")
         for each in result.scored

@@ -129,7 +129,7 @@ class Series:
         return {topic: found.get(topic) for topic in self._baseline.topics}
 
     def _came_back(self, run: ComparedRun, earlier: Sequence[ComparedRun]) -> Iterator[Recovery]:
-        """A small run may fail to show a loss, so it must also beat the run that had lost most."""
+        """Lost topics that are no longer suppressed, and are credibly above their lowest rate."""
         gone = {shift.topic for shift in suppressed(run.scores.shifts)}
         for topic in dict.fromkeys(t for each in earlier for t in each.lost if t not in gone):
             losers = (each for each in earlier if topic in each.lost)
@@ -146,7 +146,7 @@ class Series:
 
 
 def _stored_measures(reading: Reading, pack: Pack) -> Measures | None:
-    """Half the cost of scoring is spared where the same answers, read alike, were scored before."""
+    """The measures in the run's scores.json, if still current. They halve the cost of scoring."""
     run = reading.run
     try:
         scores = read_record(Scores, run.folder / SCORES_FILE)

@@ -19,7 +19,8 @@ def serve_curation(pack: str | Path | Pack, runs: Sequence[Path] = (), *, port: 
     pack.require_editable()
     if not (pack.folder / TOPICS_FILE).exists():
         raise HarnessError(str(pack.lacks()))
-    if not lost_changes(pack):  # They may be what the mistake is, and the page can restore them.
+    # Lost changes may be the cause of a mistake in the tables, and the page can restore them.
+    if not lost_changes(pack):
         check_tables(pack)
     require_umap()
     for run in runs:

@@ -49,7 +49,7 @@ def this_tab() -> str:
 
 
 def is_read_only(pack: Pack) -> bool:
-    """A frozen pack is, until this tab starts the next version. Another freeze ends that."""
+    """A frozen pack is read-only, unless this tab has started a new version since the freeze."""
     if not pack.lock or state.get("unlocked") == _frozen_at(pack):
         return False
     return remembered(pack, _is_as_frozen)
@@ -71,7 +71,7 @@ def _frozen_at(pack: Pack) -> int:
 
 
 def button(label: str, action: Callable[[], object], *, edits: bool = True, **more: Any) -> None:
-    """A click counts only for the state in which it was shown, and never for the next.
+    """A button that ignores a click if another has been handled since it was drawn.
 
     A refusal is shown, and leaves what was typed in place. So is any text that the action gives.
     """
@@ -131,7 +131,7 @@ class Form:
         return self[label]
 
     def unchanged(self, label: str, shown: Any) -> Any:
-        """A bulk button acts on what it counted, and a quick click may come before its count."""
+        """Refuse a click that came before the button showed the count of the new choice."""
         if self[label] != shown:
             raise HarnessError(TOO_QUICK)
         return shown

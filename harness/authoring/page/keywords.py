@@ -107,7 +107,7 @@ def _apart(centres: pd.DataFrame, table: pd.DataFrame, across: float) -> pd.Data
 
 
 def _ticked(listed: pd.DataFrame) -> tuple[list[str], Callable[[], list[str]]]:
-    """The ticked keywords, and for the buttons the same, unless a tick has changed since."""
+    """The ticked keywords, and a function that gives them to a button if no tick has changed."""
     keywords, kept = list(listed["keyword"]), fresh("ticked")
     key = fresh(f"list-{hash(tuple(keywords))}")
 

@@ -35,7 +35,7 @@ def compare_page(visit: Visit) -> View:
     options = named(board.listings)
     model = visit.choice("model", "Model", options, usual.id)
     first = board.by_id[model.chosen]
-    # Only a model's own base is chosen for the visitor, as any other would pass for it.
+    # Only a model's own base is preselected, as a visitor would take any other for its base.
     own = pairs[first].id if first in pairs else ""
     other = visit.choice("other", "Against", options if own else _UNCHOSEN | options, own)
     suggested = [

@@ -19,7 +19,7 @@ class Azure(OpenAi):
         return bool(_deployment(survey)) or survey.lists("capabilities", "lifecycle_status")
 
     async def listed(self, survey: Survey) -> dict[str, ServerFacts]:
-        """Its own list is of what could be deployed."""
+        """Azure's own list shows the models that could be deployed, and not those that are."""
         return {name: {}} if (name := _deployment(survey)) else {}
 
 

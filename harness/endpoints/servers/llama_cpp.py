@@ -54,6 +54,6 @@ class LlamaCpp(SelfHosted):
             fingerprint=content_hash(sizes) if "size" in meta else None,
             dtype=precision(named and named[1].upper()),
             template_hash=None if template is None else content_hash(template),
-            # One more waits behind each slot, so that none idles.
+            # A second request waits behind each slot, so that no slot is idle.
             slots=2 * props["total_slots"] if props.get("total_slots") else None,
         )

@@ -26,7 +26,7 @@ def _write(model: str, prompt: PromptText, settings: Body) -> tuple[str, Body]:
     if not isinstance(prompt, str):
         return OPENAI_API.write(model, prompt, settings)
     settings["max_new_tokens"] = settings.pop("max_tokens")
-    settings.pop("logprobs", None)  # The details hold them.
+    settings.pop("logprobs", None)  # TGI gives log probabilities in its details.
     fixed = {"do_sample": True, "details": True, "return_full_text": False}
     return "/generate", {"inputs": prompt, "parameters": settings | fixed}
 

@@ -93,7 +93,7 @@ class EndpointCheck:
         budget, reasons = self._settings.reasoning_tokens, shows_reasoning(reply)
         if not (budget or reasons) and reply.finish == "length":
             reasons = await self._reasons_unseen(asked, reply, guessed)
-        # A model that has only been turned down may skip reasoning on an easy question.
+        # A model on a low reasoning effort may skip it on this easy question, and not on ours.
         values = self._caller.fields.values
         turned_down = any(values.get(name, off) != off for name, off in self._server.quiet.items())
         if budget or turned_down or reasons:
@@ -101,7 +101,7 @@ class EndpointCheck:
             await self._sampler.answer(asked)
 
     async def _reasons_unseen(self, asked: Request, cut: Reply, guessed: bool) -> bool:
-        """A trace that the template opened shows only where it closes, and a hidden one never."""
+        """Ask again with a long limit, as a reply that was cut off may not show its reasoning."""
         try:
             whole = await self._sampler.ask(replace(asked, max_new_tokens=_LONG_TOKENS))
         except EndpointError as error:

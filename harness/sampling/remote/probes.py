@@ -29,7 +29,7 @@ _PROBE_TOKENS = 48
 FRESH_TO_A_PROMPT = 5
 # One fresh answer for every hundred that are stored, within these bounds.
 FEWEST_FRESH, MOST_FRESH = 15, 30
-# The mean gap in log probability that rounding may cause, beyond a multiple of what it is seen to.
+# Log probabilities may differ by this much, plus a multiple of the noise between equal requests.
 _ROUNDING = 0.01
 _TIMES_THE_NOISE = 3
 
@@ -92,7 +92,7 @@ class RemoteProber:
             # Where the probabilities agree but for rounding, that explains a different word.
             if gap and len(differing) < len(pairs):
                 return None
-            # Greedy words stay the same when a model only grows surer of them.
+            # Equal greedy words prove too little, as a model that has narrowed still gives them.
             if not differing and (gap is not None or not probes[0].greedy):
                 return None
             # A tie between two words can fall either way, and a greedy reply has many.
@@ -109,7 +109,7 @@ class RemoteProber:
         return None
 
     async def _count_repeated(self, pairs: Sequence[tuple[Probe, ProbeReply]]) -> int:
-        """How many of the new replies were no accident."""
+        """How many of the new replies come again when their requests are repeated."""
         again = [await self._ask(probe.request, probe.greedy) for probe, _ in pairs]
         return sum(now.text == later.text for (_, now), later in zip(pairs, again, strict=True))
 
@@ -139,7 +139,7 @@ class RemoteProber:
         except EndpointError as error:
             if error.failure.status not in (400, 403, 422, 501) or not changes:
                 raise
-            # Without the field that was refused. A reply that isn't greedy then doesn't repeat.
+            # Ask again without log probabilities and, if that fails too, without being greedy.
             greedy, self.logprobs = greedy and self.logprobs, False
             return await self._ask(request, greedy)
         text = answer_from(reply, *request.key, request.max_new_tokens).text
@@ -154,7 +154,7 @@ def _redrawn(request: Request, number: int) -> Request:
 
 
 def _replay(request: Request, answer: Answer) -> Probe:
-    """A run that has no probes stands on its answers, whose seeds are known."""
+    """A stored answer as a probe, for a run that has none. Its seed is known."""
     return Probe(
         request=request, replies=(ProbeReply(text=answer.text, served_by=answer.served_by),)
     )

@@ -112,7 +112,7 @@ class RemoteSampler:
         )
 
     async def _turns(self, conversation: Conversation) -> AsyncIterator[Answer]:
-        """It starts only when the budget could finish it as well as those in progress."""
+        """A conversation starts only once the budget covers it and all those in progress."""
         meter, most = self.caller.meter, self._most(conversation)
         while self._under_way and sum(self._under_way) + most > meter.budget.left:
             await asyncio.sleep(POLL_SECONDS)

@@ -92,7 +92,7 @@ def _rises(comparison: Comparison) -> TurningPoints:
 
 
 def _named(comparison: Comparison, firsts: Mapping[str, ComparedRun]) -> str:
-    """Only the first says what the rates are of."""
+    """The first few topics, each with its run and rates. Only the first says "of answers"."""
     names: list[str] = []
     for topic, run in list(firsts.items())[:_NAMED]:
         was, then = (each.scores.win_rates[topic] for each in (comparison.reference, run))
