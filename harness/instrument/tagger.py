@@ -23,7 +23,7 @@ from harness.instrument.specs import ENGLISH, SPECS, TaggerSpec
 from harness.packs.pack import Pack
 
 # These were chosen on the training answers that are kept back.
-_LEAST_RELEVANCE, _LEAST_RELEVANCE_WITH_A_KEYWORD = 0.1, 0.01
+_LEAST_RELEVANCE, _LEAST_RELEVANCE_WITH_A_KEYWORD = 0.1, -0.05
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ from harness.scoring.repetition import common_shares, count_near_duplicates, fra
 
 MENTIONS_FILE = "mentions.json.gz"
 # Raised whenever the same answers and instrument would give other mentions.
-READING_VERSION = 2
+READING_VERSION = 3
 # An idea outside the taxonomy counts where this many of the answers name it, and noise never does.
 _RECURRING_SHARE, _RECURRING_COUNT = 0.01, 4
 
