@@ -1,7 +1,8 @@
 """How well `harness ask` does with no curation: python -m benchmarks.ask PART [NAME]...
 
 packs      Each named pack as an unknown question, against its curated topics. The settings were
-           chosen on poverty, so only the others count.
+           chosen on poverty, so only the others count. --weights names a tagger that never saw
+           them, which `benchmarks.reading` says how to train.
 halves     Two halves of one run, between which every shift is false.
 speed      The time to find topics, at the default size and at ten times that.
 questions  The topics of five other questions, as Markdown for a reader to grade. The answers in
@@ -12,6 +13,7 @@ Times are CPU seconds, and wall seconds for the command.
 """
 
 import argparse
+import os
 import resource
 import subprocess
 import sys
@@ -22,6 +24,7 @@ from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_mutual_info_score
@@ -31,7 +34,10 @@ from harness.analysis.shifts import Shift
 from harness.authoring.pool import stored_runs
 from harness.discovery.keywords import commonest_of
 from harness.discovery.topics import PhrasePoints, find_topics, named
+from harness.instrument.classifier import Classifier
 from harness.instrument.embedder import local_embedder
+from harness.instrument.specs import ENGLISH
+from harness.instrument.tagger import network_with
 from harness.packs.pack import Pack, load_pack
 from harness.packs.settings import MINILM
 from harness.report import findings
@@ -83,10 +89,12 @@ def packs(name: str) -> None:
     pack = load_pack(name)
     ours, theirs = part(pack, CHAT, FIRST), part(pack, BASE, FIRST)
     curated, found = score_reading(ours, (theirs,), pack, paired=True), asked(ours, theirs)
-    truth, labels = dict(mentions_of(curated)), dict(mentions_of(found))
-    keywords = sorted(keyword for keyword in labels if truth.get(keyword))
+    labels, embedder = dict(mentions_of(found)), local_embedder(MINILM)
+    vectors = embedder.embed(sorted(labels))
+    classified = Classifier(pack, embedder).classify(sorted(labels), vectors)
+    truth = {word: each.topic for word, each in zip(sorted(labels), classified, strict=True)}
+    keywords = [keyword for keyword in truth if truth[keyword]]
     placed = [keyword for keyword in keywords if labels[keyword]]
-    vectors = local_embedder(MINILM).embed(sorted(labels))
     clusters = AgglomerativeClustering(len(pack.topics)).fit_predict(vectors)
     ward = dict(zip(sorted(labels), clusters, strict=True))
 
@@ -94,8 +102,7 @@ def packs(name: str) -> None:
         sides = ([str(side[keyword]) for keyword in among] for side in (truth, given))
         return f"{adjusted_mutual_info_score(*sides):.3f}"
 
-    print(f"{name}, read with {found.pack.settings.instrument.extractor}")
-    print(f"  {len(found.pack.topics)} topics, against {len(pack.topics)} curated")
+    print(f"{name}: {len(found.pack.topics)} topics, against {len(pack.topics)} curated")
     print(f"  AMI on the {len(keywords):,} keywords with a curated topic, no topic being one label")
     print(f"    ask {agreement(labels, keywords)}, Ward {agreement(ward, keywords)}")
     print(f"    ask {agreement(labels, placed)} on the {len(placed):,} that it gives a topic")
@@ -103,7 +110,7 @@ def packs(name: str) -> None:
         print(f"  variety kept, {side}: {estimate(scored.scores.variety_kept, percent)}")
     stands_for: dict[str, Counter[str | None]] = defaultdict(Counter)
     for keyword, topic in mentions_of(found):
-        if topic and keyword in truth:
+        if topic:
             stands_for[topic][truth[keyword]] += 1
     for way, moved in (("falls", falls), ("rises", rises)):
         own = (stands_for[shift.topic].most_common(1) for shift in moved(found.scores.shifts))
@@ -182,9 +189,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("names", nargs="*")
+    parser.add_argument("--weights", type=Path, help="Another tagger than the shipped one.")
     given = parser.parse_args()
+    if given.weights:
+        network = network_with(ENGLISH, given.weights.read_bytes())
+        patch("harness.instrument.instrument.load_network", return_value=network).start()
     for name in given.names or PARTS[parts[given.part]]:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            # What other weights read must not reach the user's cache.
+            os.environ["HARNESS_CACHE"] = str(Path(folder, "cache"))
             parts[given.part](name)
 
 

@@ -1,17 +1,21 @@
 """How close the instrument comes to a careful reader, on labels that played no part in any choice.
 
-    python -m benchmarks.reading [PART ...] [--weights FILE]
+    python -m benchmarks.reading [PART ...] [--weights FILE] [--share SHARE]
 
-Every part runs unless some are named. `left_out` first trains a tagger without climate, which takes
-20 minutes, unless --weights names one. With other parts, --weights replaces the shipped tagger.
-`tuning` reads the training answers that are kept for choosing settings. `authors` and `actions`
-need outside data in ../shared/data, and are skipped without it.
+Every part runs unless some are named. `tuning` reads the training answers that are kept for
+choosing settings. `authors` and `actions` need outside data in ../shared/data, and are skipped
+without it. These commands measure packs that training never saw, and a point of the learning curve:
+
+    python -m training.train --without climate --without democracy --passes 2 --out left-out
+    python -m benchmarks.reading validation --weights left-out
+    python -m training.train --share 0.3 --out smaller
+    python -m benchmarks.reading validation --weights smaller --share 0.3
 """
 
 import argparse
 import csv
 import json
-import tempfile
+import random
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -53,8 +57,11 @@ class Bench:
     _read: dict[LabelledAnswer, LabelledAnswer] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, name: str, weights: Path | None) -> "Bench":
+    def of(cls, name: str, weights: Path | None, share: float) -> "Bench":
         pack = load_pack(name)
+        if share < 1:
+            kept = random.Random(0).sample(pack.references, round(share * len(pack.references)))
+            vars(pack)["references"] = tuple(kept)
         instrument = load_instrument(pack)
         if weights:
             tagger = Tagger(network_with(ENGLISH, weights.read_bytes()), pack)
@@ -252,17 +259,6 @@ def speed(bench: Bench) -> Rows:
     yield {"answers": len(run.answers), **seconds}
 
 
-def left_out(weights: Path | None) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        if not weights:
-            from training.train import main as train
-
-            weights = Path(folder, "without-climate.safetensors")
-            train(["--without=climate", "--passes=1", f"--out={weights}"], standalone_mode=False)
-        print("\nleft_out: climate's validation set, read by a tagger that never saw climate.")
-        print_table(list(validation(Bench.of("climate", weights))))
-
-
 PARTS: dict[Callable[[Bench], Rows], Sequence[str]] = {
     **dict.fromkeys([validation, tuning, second_reading, unseen_family, reading_error], PACKS),
     **dict.fromkeys([sense, punctuation], PACKS),
@@ -272,21 +268,20 @@ PARTS: dict[Callable[[Bench], Rows], Sequence[str]] = {
 
 
 def main() -> None:
-    names = [part.__name__ for part in (*PARTS, left_out)]
+    names = [part.__name__ for part in PARTS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(names))
-    parser.add_argument("--weights", type=Path)
+    parser.add_argument("--weights", type=Path, help="Another tagger than the shipped one.")
+    parser.add_argument("--share", type=float, default=1, help="Of the references, to keep.")
     arguments = parser.parse_args()
     chosen = arguments.parts or names
     if unknown := set(chosen) - set(names):
         parser.error(f"There is no part {min(unknown)!r}. The parts are {', '.join(names)}.")
-    benches = {name: Bench.of(name, arguments.weights) for name in PACKS}
+    benches = {name: Bench.of(name, arguments.weights, arguments.share) for name in PACKS}
     for part, packs in PARTS.items():
         if part.__name__ in chosen:
             print(f"\n{part.__name__}: {part.__doc__}", flush=True)
             print_table([{"pack": name, **row} for name in packs for row in part(benches[name])])
-    if "left_out" in chosen:
-        left_out(arguments.weights)
 
 
 if __name__ == "__main__":
