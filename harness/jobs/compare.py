@@ -9,6 +9,7 @@ from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import content_hash
+from harness.jobs.own_pack import pack_of
 from harness.jobs.results import ComparisonResult
 from harness.packs.pack import Pack
 from harness.report.labels import run_labels
@@ -48,7 +49,7 @@ def compare(
                 f"the {run.record.pack} pack. Compare runs of one pack."
             )
     required = Requirements(fail_under=fail_under, max_lost=max_lost, keep=keep)
-    pack = comparable_pack(pack or loaded[0].record.pack, required)
+    pack = comparable_pack(pack or pack_of(loaded[0].record), required)
     for run in loaded:
         pack.check_prompts(run)
     prompts = shared_prompts(loaded)

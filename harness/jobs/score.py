@@ -24,6 +24,7 @@ from harness.entries.entry import ENTRY_FILE, StoredEntry
 from harness.importing.answers import import_run
 from harness.importing.sources import Data, DataSource, holds_results
 from harness.instrument.remote import RemoteInstrument, check_instrument
+from harness.jobs.own_pack import pack_of
 from harness.jobs.results import RunResult
 from harness.packs.pack import Pack, load_pack
 from harness.report.files import write_results
@@ -111,7 +112,7 @@ def import_draft(
 def answered_pack(answers: Data, pack: str | Path | Pack | None) -> Pack:
     """The named pack, or else a run's own."""
     folder = _run_folder(answers)
-    return load_pack(pack or (load_record(folder).pack if folder else "climate"))
+    return load_pack(pack or (pack_of(load_record(folder)) if folder else "climate"))
 
 
 def _run_folder(answers: Data) -> Path | None:

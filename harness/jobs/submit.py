@@ -11,6 +11,7 @@ from harness.core.files import user_path
 from harness.core.progress import Progress, silent
 from harness.entries.entry import DEFAULT_SUBMISSIONS, Details, Entry, StoredEntry, save_entry
 from harness.entries.rules import check_frozen, privacy_faults, protocol_faults
+from harness.jobs.own_pack import pack_of
 from harness.packs.pack import Pack, load_pack
 from harness.runs.run import (
     ANSWERS_FILE,
@@ -45,7 +46,7 @@ def submit(
     run can be an entry. Submitting the same answers again keeps the details not given anew.
     """
     listed = list(_runs(user_path(run_or_study)))
-    pack = load_pack(pack or listed[0][0].record.pack)
+    pack = load_pack(pack or pack_of(listed[0][0].record))
     check_frozen(pack)
     baselines = {run.answers_hash for run in pack.baselines}
     listed = [(run, grouped) for run, grouped in listed if run.answers_hash not in baselines]

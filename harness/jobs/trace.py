@@ -14,6 +14,7 @@ from harness.core.records import content_hash, storable
 from harness.importing.columns import Columns
 from harness.importing.shapes import SIDES
 from harness.importing.sources import Data, DataSource
+from harness.jobs.own_pack import pack_of
 from harness.jobs.results import TraceResult
 from harness.packs.pack import Pack, load_pack
 from harness.report.folders import AGAINST_FOLDER
@@ -51,7 +52,7 @@ def trace(
     if baseline and not run:
         raise HarnessError("--baseline is what a run is measured against. Name that with --run.")
     ours, theirs = (load_run(user_path(folder)) if folder else None for folder in (run, baseline))
-    pack = load_pack(pack or (ours.record.pack if ours else "climate"))
+    pack = load_pack(pack or (pack_of(ours.record) if ours else "climate"))
     if not pack.topics:
         raise HarnessError(str(pack.lacks()))
     source = DataSource(data, Columns(columns or {}), split, subset, limit=None, plain=True)
@@ -69,7 +70,7 @@ def trace(
 
 
 def _scores(run: Run, baseline: Run | None, reader: MentionReader) -> Scores:
-    """Against the model before training where that is known, and else the pack's base models."""
+    """Against the model before training where that is known, and else the pack's baselines."""
     pack = reader.pack
     pack.check_prompts(run)
     if not baseline and (stored := _latest_paired(run, pack)):
