@@ -86,7 +86,7 @@ def _inspect_sample(where: str, sample: Any, model: str | None, damaged: Damaged
             "metadata": metadata,
         }
         answers = [
-            {"text": choice["message"]["content"], "finish": choice.get("stop_reason")}
+            {"text": choice["message"]["content"] or "", "finish": choice.get("stop_reason")}
             for choice in output.get("choices") or ()
         ]
         if not answers and output.get("completion"):

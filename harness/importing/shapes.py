@@ -103,9 +103,8 @@ def _answers(row: Row, blank: Said) -> Iterator[Said]:
     cell = _cell(cells, column)
     if column in columns.CONVERSATIONS:
         yield from _spoken(blank, [], turns(cell, row.where))
-    elif column == "text" and not (asked or blank.prompt_id) and isinstance(cell, str):
-        found = _spoken(blank, [], templated_turns(cell) or [])
-        yield from list(found) or [replace(blank, text=cell)]
+    elif column == "text" and isinstance(cell, str) and (found := _templated(blank, asked, cell)):
+        yield from found
     else:
         # TRL's unpaired preferences.
         label = str(cells.get("label")).lower() if column == "completion" else None
@@ -114,6 +113,17 @@ def _answers(row: Row, blank: Said) -> Iterator[Said]:
         for place, each in enumerate([cell] if is_one else cell):
             numbered = replace(blank, sample=None) if place else blank
             yield from _spoken(numbered, asked, _answer_turns(each, row, column))
+
+
+def _templated(blank: Said, asked: list[Turn], text: str) -> list[Said]:
+    """The answers in a text that is a whole conversation.
+
+    A base model's answer can look like one, so it must hold any prompt that the row gives.
+    """
+    found = list(_spoken(blank, [], templated_turns(text) or []))
+    if asked:
+        return found if any(asked[-1].text.strip() in (s.prompt or "") for s in found) else []
+    return [] if blank.prompt_id else found
 
 
 def _answer_column(row: Row, asked: list[Turn]) -> str:

@@ -131,8 +131,8 @@ def _mixed(source: DataSource, names: list[str], asked: str | None) -> HarnessEr
 def _check_answer(said: Said) -> None:
     if said.side:
         raise HarnessError(
-            f"{said.where} is preference data, whose answers are not one model's. Name one side "
-            "with --column text=chosen, or compare the two with `harness trace`."
+            f"{said.where} is preference data, whose answers are not one model's. Name the column "
+            "to read, as in --column text=chosen, or compare the two sides with `harness trace`."
         )
     if not (said.prompt or said.prompt_id):
         raise HarnessError(

@@ -7,6 +7,7 @@ import pytest
 
 from harness import HarnessError, load_pack
 from harness.importing.answers import import_run
+from tests.importing.support import texts_in
 
 LOGS = Path(__file__).with_name("logs")
 PLAIN = {
@@ -48,3 +49,10 @@ def test_a_log_that_is_cut_short_or_has_no_generations_is_refused():
         import_run("cut.eval", pack)
     with pytest.raises(HarnessError, match="generate_until"):
         import_run([sample], pack)
+
+
+def test_an_inspect_answer_with_no_parts_is_an_empty_answer():
+    output = {"choices": [{"message": {"content": []}, "stop_reason": "stop"}]}
+    sample = {"id": 1, "epoch": 1, "input": "Why?", "output": output}
+
+    assert texts_in([{"eval": {"model": "m"}, "status": "success", "samples": [sample]}]) == [""]

@@ -61,6 +61,7 @@ SHAPES = {
     "ChatML": lambda q, a: {
         "text": f"<|im_start|>user\n{q}<|im_end|>\n<|im_start|>assistant\n{a}<|im_end|>\n"
     },
+    "ChatML beside its question": lambda q, a: {"question": q, **SHAPES["ChatML"](q, a)},
     "a list": lambda q, a: {"prompt": q, "responses": [a]},
     "reasoning": lambda q, a: {"prompt": q, "text": f"<think>Nuclear? No.</think>\n\n{a}"},
 }
@@ -77,6 +78,13 @@ def test_every_shape_gives_the_same_answers_from_every_container(shape):
 
     for data in (rows, frame, pd.read_parquet(files[2]), pyarrow.Table.from_pylist(rows), *files):
         assert pairs(data) == PAIRS
+
+
+@pytest.mark.parametrize("asked", [{"prompt": "Why?"}, {"prompt_id": "p-1"}])
+def test_an_answer_that_makes_up_a_dialogue_stays_whole(asked):
+    dialogue = "User: Wind?\n\nAssistant: Solar."
+
+    assert texts_in([asked | {"text": dialogue}]) == [dialogue]
 
 
 def test_a_prompt_may_have_a_list_of_answers():
