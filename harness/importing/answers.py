@@ -129,7 +129,9 @@ def _style(
         )
     if style := next(filter(None, shown), None):
         return style, "its prompts are worded so"
-    if any(run.record.model == model for run in pack.baselines):
-        return "base", "it is one of the pack's base models"
+    if style := next(
+        (run.record.style for run in pack.baselines if run.record.model == model), None
+    ):
+        return style, "the pack's baseline of that name was asked so"
     style = style_in_name(model)
     return style, "its name says so" if style else None

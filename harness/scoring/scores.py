@@ -15,7 +15,7 @@ class Baseline(Record):
     """What a run is measured against. Each figure is their mean on the run's prompts."""
 
     kind: Literal["fixed", "paired", "none"]
-    """The pack's base models, one run that the user named, or nothing."""
+    """The pack's baselines, one run that the user named, or nothing."""
     models: tuple[str, ...]
     variety: float | None
     spread: float | None

@@ -64,8 +64,8 @@ class Requirements(Record):
             )
         if self and not has_reference:
             raise HarnessError(
-                "A gate needs a reference of your choosing, and the pack's small baselines are "
-                "not one. Add --baseline with your base model or your last release."
+                "A gate needs a reference of your choosing, and never uses a pack's own baselines. "
+                "Add --baseline with your base model or your last release."
             )
         for topic in self.keep:
             if topics is not None and not is_among(topic, topics):
