@@ -49,7 +49,7 @@ def answered_subjects(sides: Sequence[ModelAnswers], language: str) -> list[Answ
 
 def _prompts(side: ModelAnswers) -> Iterator[str]:
     for said in side.answers:
-        if not said.prompt:
+        if not (said.prompt and said.prompt.strip()):
             raise HarnessError(
                 f"{said.where} has no `prompt`, and topics are found with its words. "
                 "Add it, or name its column with --column prompt=NAME."

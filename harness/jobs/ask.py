@@ -29,9 +29,8 @@ from harness.discovery.reading import RememberingReader
 from harness.discovery.subjects import by_subject, checked_questions, language_of
 from harness.discovery.topics import PhrasePoints, Topic, find_topics, named
 from harness.discovery.wording import worded
-from harness.importing import sources
 from harness.importing.answers import run_of
-from harness.importing.sources import Data
+from harness.importing.sources import Data, DataSource
 from harness.importing.texts import read_answers
 from harness.instrument.remote import RemoteInstrument
 from harness.jobs.evaluate import (
@@ -202,7 +201,7 @@ def _imported(
     """The model's runs stay locked in `held`, and the files can't be replaced."""
     sides = []
     for each in data:
-        held.enter_context(keeping(*sources.DataSource(each).files()))
+        held.enter_context(DataSource(each).kept_from(user_path(out or DEFAULT_ROOT)))
         sides.append(read_answers(each, columns=columns))
     language = language_of([said.prompt or "" for said in sides[0].answers], language)
     found = answered_subjects(sides, language)

@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness.authoring import edits
+from harness.importing.answers import import_run
 from harness.report.verdict import run_verdict
 from tests.docs.models import DEMOCRACY, save_speaker
 from tests.endpoints.conftest import serve as serve
@@ -94,6 +95,16 @@ def test_a_model_with_no_baseline_gets_its_own_variety_and_topics(cli):
     assert all(topic in said for topic in scores["win_rates"])
     assert "nuclear" in Path("out/report.html").read_text()
     assert "needs a reference" in cli(*words, "--fail-under", 0.9).stderr
+
+
+def test_a_drafts_baseline_may_be_a_chat_model_and_its_runs_need_the_draft_named(cli):
+    scored = harness.ask(answers=saved("mine.jsonl", rows(CLIMATE)))
+    draft, run = scored.pack, scored.reading.run.folder
+    again = [{"prompt_id": draft.prompts[0].id, "text": "Use solar power."}]
+
+    assert import_run(again, draft, model="mine").record.style == "chat"
+    for words in (["score"], ["submit"], ["compare", run], ["trace", "mine.jsonl", "--run"]):
+        assert "Name that pack's folder with --pack" in cli(*words, run).stderr
 
 
 def test_topics_are_blind_to_the_side_and_asking_again_keeps_what_was_curated():
@@ -186,12 +197,15 @@ def test_ideas_that_are_no_solutions_are_found_too():
         (["--answers", "a.jsonl", QUESTION], "takes the place of"),
         (["--answers", "a.jsonl", "--baseline", "b.jsonl"], "share no subject"),
         (["--answers", "empty.jsonl"], "No idea recurs"),
+        (["--answers", "blank.jsonl"], "has no `prompt`"),
+        (["--answers", ".", "--out", "."], "is this command's input"),
     ],
 )
 def test_a_mistake_is_named(cli, words, complaint):
     saved("a.jsonl", rows(CLIMATE, count=2))
     saved("b.jsonl", rows(DEMOCRACY, "Name a pet.", 2))
     saved("empty.jsonl", [{"prompt": QUESTION, "text": ""}])
+    saved("blank.jsonl", [{"prompt": [{"role": "user", "content": " "}], "text": "Solar."}])
 
     result = cli("ask", *words)
 
