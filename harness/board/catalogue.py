@@ -162,14 +162,16 @@ def catalogue_of(sources: BoardInputs) -> Catalogue:
 
 def _each_once(found: list[Candidate | LeftOut]) -> list[Candidate]:
     """A copy never displaces what holds a rank. Between equals, the local one is listed."""
+
+    def precedence(each: Candidate) -> tuple[int, bool]:
+        # A file that was scored again with --on-protocol has two runs, of which one is unranked.
+        return _PRECEDENCE.get(each.source, 2), each.scores.standing != "unranked"
+
     copies: dict[tuple[str, str], list[Candidate]] = {}
     for each in found:
         if isinstance(each, Candidate):
             copies.setdefault((each.scores.model, each.scores.answers_hash), []).append(each)
-    return [
-        max(reversed(same), key=lambda each: _PRECEDENCE.get(each.source, 2))
-        for same in copies.values()
-    ]
+    return [max(reversed(same), key=precedence) for same in copies.values()]
 
 
 def _run_folders(folder: Path, depth: int = _RUN_DEPTH) -> Iterator[Path]:

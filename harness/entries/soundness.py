@@ -54,6 +54,7 @@ def are_possible(scores: Scores, pack: Pack) -> bool:
     return bool(
         [shift.topic for shift in shifts] == sorted(scores.win_rates) == topics
         and topics
+        and scores.pack == pack.name
         and scores.baseline.models
         and scores.expected_by_chance >= 0
         and (scores.standing != "ranked" or scores.variety.value is not None)

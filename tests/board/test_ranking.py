@@ -312,6 +312,25 @@ def test_an_entry_that_is_also_a_private_run_counts_once(own_world, table):
     assert len(table(own_world)[0]) == 8
 
 
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_answers_that_were_scored_with_and_without_the_protocol_keep_their_rank(own_world, name):
+    own_world.run("mine", "org/mine", 0.7, backend="file")
+    runs = own_world.root / "runs" / "a"
+    undeclared = shutil.copytree(runs / "mine", runs / name)
+    edit(undeclared / "run.json", sampling=None)
+    own_world.score(undeclared)
+
+    [listed] = [each for each in own_world.board().listings if each.record.model == "org/mine"]
+
+    assert (listed.id, listed.standing) == ("mine", "ranked")
+
+
+def test_an_entry_whose_scores_name_another_pack_is_left_out(own_world):
+    edit(own_world.entries / "wide" / SCORES_FILE, pack="other")
+
+    assert [each.name for each in own_world.board().left_out] == ["wide"]
+
+
 def test_the_board_works_where_no_cache_can_be_written(own_world, table, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(own_world.root / "pack" / "pack.toml" / "cache"))
 
