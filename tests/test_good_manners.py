@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM
 
 import harness
 from harness.runs.privacy import without_parents
+from harness.studies.study import FailedModel
 
 
 def saved_adapter(base, folder):
@@ -56,6 +57,16 @@ def test_only_run_json_holds_a_checkpoints_path(tiny_model, tiny_pack, tmp_path,
     leaks = {path.name for path in files if b"secret" in path.read_bytes()}
     assert leaks == {"run.json"}
     assert (alone.scores.model, studied.study.failed[0].model) == ("step-5", "gone")
+
+
+def test_a_study_keeps_no_address_of_a_model_that_failed():
+    server = "http://gpu-7.example:8000"
+    failure = FailedModel(model=f"the model at {server}", reason=f"{server}/v1 failed: HTTP 500.")
+
+    assert dict(failure.public) == {
+        "model": "the model at (removed)",
+        "reason": "(removed) failed: HTTP 500.",
+    }
 
 
 def test_a_message_loses_the_parents_of_its_paths():

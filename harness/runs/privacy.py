@@ -49,12 +49,16 @@ def without_parents(message: str) -> str:
     return _PARENTS.sub("", message)
 
 
+def redacted_text(text: str) -> str:
+    for pattern in _PATTERNS.values():
+        text = pattern.sub(_REMOVED, text)
+    return text
+
+
 def redacted(content: JsonValue) -> JsonValue:
     """The same with nothing left for `private_parts` to find."""
     if isinstance(content, str):
-        for pattern in _PATTERNS.values():
-            content = pattern.sub(_REMOVED, content)
-        return content
+        return redacted_text(content)
     if isinstance(content, list):
         return list(map(redacted, content))
     if isinstance(content, dict):

@@ -14,7 +14,7 @@ from harness.analysis.specification import Diagnostics
 from harness.core.files import read_record
 from harness.core.records import Record
 from harness.packs.pack import Pack
-from harness.runs.privacy import without_parents
+from harness.runs.privacy import redacted_text, without_parents
 from harness.runs.run import public_name
 from harness.scoring.measures import Measures
 from harness.scoring.mentions import Reading
@@ -40,7 +40,9 @@ class FailedModel(Record):
 
     @property
     def public(self) -> "FailedModel":
-        return FailedModel(model=public_name(self.model), reason=without_parents(self.reason))
+        """For the report, which gets passed on: it names no local folder and no server."""
+        model, reason = public_name(self.model), without_parents(self.reason)
+        return FailedModel(model=redacted_text(model), reason=redacted_text(reason))
 
 
 class Category(Record):
