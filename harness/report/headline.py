@@ -7,6 +7,7 @@ from harness.analysis.shifts import Shift
 from harness.report import findings, wording
 from harness.report.wording import contrast, listed, one_line, percent
 
+WHAT_IT_TAKES = "which takes at least two to one prompt, and an idea in them"
 _NAMED = 2
 _WHOLE_FROM = 10
 # Answers are called shorter or longer where they differ by this factor.
@@ -20,7 +21,7 @@ def variety_sentence(
     subject: str, reference: str, ours: float | None, theirs: float | None, kept: Interval
 ) -> str:
     if ours is None:
-        return f"{subject} gave too few sensible answers with an idea to measure its variety."
+        return f"{subject} gave too few sensible answers to measure its variety, {WHAT_IT_TAKES}."
     # Small figures keep a decimal, or their ratio would not match the share beside them.
     write = wording.count if min(ours, theirs or ours) >= _WHOLE_FROM else wording.amount
     if theirs is None or kept.value is None:
@@ -41,6 +42,8 @@ def moved_sentences(
     shifts: Sequence[Shift], level: Interval, by_chance: float, words: MeanWords | None = None
 ) -> tuple[str, str]:
     """Where topics moved together, that comes first, and then those that moved against them."""
+    if all(shift.log_odds is None for shift in shifts):
+        return "No topic could be compared.", "So nothing shows which ideas went, or took over."
     drift = findings.drift(level)
     if not drift:
         return f"{_went(shifts, by_chance)}.", f"{_took_over(shifts, by_chance)}."

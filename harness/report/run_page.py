@@ -45,7 +45,7 @@ _LOG_ODDS = (
     "mentions and +0.7 twice as many."
 )
 _ALLOWS_FOR = {
-    "paired": "The intervals allow for sampling alone: they describe these two runs.",
+    "paired": "The intervals allow for sampling, and describe only these two runs.",
     "fixed": "The intervals allow for sampling, and for how models and families differ anyway.",
 }
 
@@ -94,7 +94,8 @@ def evidence_sections(scored: Scored) -> list[Section]:
 
 
 def shift_blocks(scores: Scores, against: str, sides: SideNames = _RUN_AND_BASELINE) -> list[Block]:
-    blocks: list[Block] = [Paragraph(f"{against} {_LOG_ODDS} {_ALLOWS_FOR[scores.baseline.kind]}")]
+    allowed = f"{_ALLOWS_FOR[scores.baseline.kind]} {sections.READING_ERROR}"
+    blocks: list[Block] = [Paragraph(f"{against} {_LOG_ODDS} {allowed}")]
     if any(shift.log_odds is not None for shift in scores.shifts):
         level = scores.level.value if findings.drift(scores.level) else None
         key = sections.FOREST_KEY + (

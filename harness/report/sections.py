@@ -26,6 +26,9 @@ FOREST_KEY = (
     "interval excludes zero. A tick with a dotted line is a bound, for a topic that one side never "
     "or always names. Topics that neither side names are not observed, and not drawn."
 )
+READING_ERROR = (
+    "Between a base and a chat model, a shift's interval also allows for misread answers."
+)
 QUOTES_KEY = (
     "The topic's keywords are highlighted and other keywords underlined. Answers are drawn at "
     "random, sensible ones first."

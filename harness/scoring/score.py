@@ -143,6 +143,8 @@ def _pairing_marks(reading: Reading, baseline: Reading) -> Iterator[str]:
     ours, theirs = reading.run, baseline.run
     if theirs.cut_short:
         yield f"Its baseline is unfinished: {len(theirs.answers):,} of {theirs.planned:,} answers."
+    elif lacking := set(reading.prompt_ids) - set(baseline.prompt_ids):
+        yield f"Its baseline lacks {len(lacking)} of its {len(reading.prompt_ids)} prompts."
     if failures := failures_reason(baseline):
         yield f"Its baseline: {failures}"
     precisions = ours.record.dtype, theirs.record.dtype

@@ -15,6 +15,7 @@ from harness.core.errors import HarnessError, suggestion
 from harness.core.records import Record
 from harness.packs.taxonomy import normal_form
 from harness.report import findings, wording
+from harness.report.headline import WHAT_IT_TAKES
 from harness.report.verdict import baseline_name
 from harness.report.wording import contrast, counted, estimate, listed, one_line, percent
 from harness.scoring.mentions import AnswerMentions, Reading
@@ -135,7 +136,8 @@ def checks(scored: Scored, required: Requirements) -> list[GateCheck]:
 
 def variety_check(kept: Interval, threshold: float, reference: str) -> GateCheck:
     if kept.value is None or kept.low is None or kept.high is None:
-        return GateCheck("failed", "Its variety kept is undefined: one side names too few ideas.")
+        said = f"One side gave too few sensible answers to measure its variety, {WHAT_IT_TAKES}."
+        return GateCheck("failed", said)
     asked = f"the {threshold * 100:g}% asked for"
     if kept.high < threshold:
         share = estimate(kept, wording.fine_percent)

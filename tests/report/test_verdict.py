@@ -78,6 +78,21 @@ def test_a_topic_that_only_lacks_answers_to_compare_is_not_called_unobserved(pai
     assert (said["nuclear"], said["unicorns"]) == ("not compared", "not observed")
 
 
+def test_a_baseline_of_failed_answers_gives_no_reassurance(pack, tmp_path):
+    empty = make_run(tmp_path / "empty", pack, "org/base", {}, wording=lambda _: "")
+
+    said = run_verdict(scored(make_run(tmp_path / "run", pack, "org/tuned"), pack, empty))
+
+    assert said.sentences[1] == "No topic could be compared."
+    assert "No idea" not in said.headline
+
+
+def test_a_run_of_one_answer_a_prompt_is_told_what_variety_takes(paired):
+    said = run_verdict(paired({"solar": 1, "taxes": 1}, samples=1))
+
+    assert "at least two to one prompt" in said.headline
+
+
 def test_where_all_topics_rose_the_one_left_behind_leads(paired):
     said = run_verdict(paired(dict.fromkeys(USUAL, 0.8) | {"nuclear": 0.2}))
 

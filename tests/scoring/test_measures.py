@@ -144,6 +144,14 @@ def test_an_unfinished_baseline_and_another_precision_are_marks(pack, tmp_path):
     )
 
 
+def test_a_baseline_of_fewer_prompts_is_a_mark(pack, tmp_path):
+    small = make_run(tmp_path / "small", pack, "org/base", prompts=1)
+    run = make_run(tmp_path / "run", pack, "org/tuned")
+
+    assert scored(run, pack, small).scores.marks == ("Its baseline lacks 3 of its 4 prompts.",)
+    assert scored(small, pack, run).scores.marks == ()
+
+
 def test_padding_the_least_varied_entry_lowers_its_variety():
     reader = MentionReader(load_pack("climate"))
     run = load_run(reader.pack.folder.parents[1] / "submissions/climate/SmolLM2-1.7B-Instruct")

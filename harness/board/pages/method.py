@@ -3,7 +3,7 @@
 from harness.board import common
 from harness.board.ranking import SOURCE_MEANINGS, WHICH_END, sizes_sentence
 from harness.board.view import Part, View, Visit
-from harness.report import tables
+from harness.report import sections, tables
 from harness.report.blocks import Bullets, Command, Facts, Fold, Heading, Paragraph, Table
 from harness.report.measures import MEASURES, VARIETY
 from harness.report.verdict import NOT_CORRECTNESS
@@ -40,7 +40,7 @@ def method_page(visit: Visit) -> View:
         "training data.",
         *map(one_line, pack.settings.limits),
         "Keywords and topics are read by a model, which makes mistakes, and more of them on "
-        "rambling answers. The intervals leave that error out, so trust large shifts.",
+        f"rambling answers. {sections.READING_ERROR} Other intervals leave that error out.",
         "Noise and canned sentences can seem varied, so such runs are unranked or stand last.",
         "Variety depends on how fine a pack's topics are, so only variety kept compares across "
         "packs.",

@@ -38,7 +38,7 @@ def headline(overall: Overall) -> str:
     if first.baseline.kind == "none":
         return f"{where}, {name} has no baseline. To see what it lost, name one with --baseline."
     if overall.variety_kept.value is None:
-        return f"{where}, the variety kept by {name} is undefined, for lack of ideas on one."
+        return f"{where}, the variety kept by {name} is undefined, as one pack has no figure."
     reference = baseline_name(first) if first.baseline.kind == "paired" else "their baselines"
     return f"{where}, {name} against {reference}: {kept_clause(overall.variety_kept)}."
 
