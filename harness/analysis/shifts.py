@@ -195,8 +195,8 @@ def _level(draws: Floats, changes: Floats, design: ModelTerms) -> Interval:
 def _in_step_with(shift: Interval, rate_change: float) -> Interval:
     """Stretch the interval to 0 where the plain win rates point the other way.
 
-    The fit weighs relatives most, so a model can be above its own family and yet below the mean
-    of the baselines. Neither direction is then credible.
+    The fit describes the typical model and weighs relatives most, so a model can be above that
+    and yet below the baselines' mean. Neither direction is then credible.
     """
     if shift.low is not None and shift.low > 0 >= rate_change:
         return shift.model_copy(update={"low": 0.0})

@@ -24,7 +24,7 @@ from harness.scoring.mentions import MENTIONS_FILE
 
 _FileStates = tuple[tuple[str, int, int, int], ...]
 _RUN_DEPTH = 4
-# Of several with the same answers, the highest is listed. A confirmed entry has 2.
+# Of several runs with the same answers, the highest here is listed. A confirmed entry counts 2.
 _PRECEDENCE = {"self-reported": 0, "private": 1, "baseline": 3}
 _SECONDS_UNANNOUNCED = 3
 

@@ -57,7 +57,7 @@ def protocol_faults(run: Run, pack: Pack) -> Iterator[str]:
 
 
 def privacy_faults(run: Run, details: Details) -> Iterator[str]:
-    """Names the field and never repeats its value. The answers' own text is the model's affair."""
+    """Names the field and never repeats its value. The answers' own text is not searched."""
     builds: list[JsonValue] = list({answer.served_by for answer in run.answers})
     places: dict[str, JsonValue] = {
         ENTRY_FILE: details.model_dump(mode="json"),

@@ -1,4 +1,4 @@
-"""The files that explain a scored run, a comparison or a study."""
+"""The files that explain a scored run."""
 
 from collections.abc import Mapping
 

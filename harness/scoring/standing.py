@@ -86,7 +86,7 @@ def unreadable_reason(reading: Reading, health: Health) -> str | None:
 def collapse_reason(reading: Reading, health: Health) -> str | None:
     """Why the answers are a few answers over and over, whatever the size of the run.
 
-    A narrow model names much the same topics in varied words, and its spread says so. Canned
+    A narrow model names much the same topics in varied words, and its variety says so. Canned
     answers do the opposite, so a run whose topics vary is held to stricter limits on its wording.
     """
     if health.near_duplicate > _NEARLY_ALL:

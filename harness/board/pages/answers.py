@@ -16,10 +16,8 @@ def answers_page(visit: Visit) -> View:
     topic = visit.choice(
         "topic", "Topic", {"": "Any"} | {t: one_line(t) for t in board.pack.topics}
     )
-    wordings = {
-        each.id: one_line(each.base if listing.record.style == "base" else each.chat)
-        for each in board.pack.prompts
-    }
+    style = listing.record.style or "chat"
+    wordings = {each.id: one_line(each.text(style)) for each in board.pack.prompts}
     options = {"all": "All prompts"} | {id_: f"{id_}: {text}" for id_, text in wordings.items()}
     answered = (id_ for id_ in listing.scores.spread_by_prompt if id_ in wordings)
     usual = "all" if topic.chosen else next(answered, "all")

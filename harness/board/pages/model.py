@@ -6,6 +6,7 @@ import numpy as np
 
 from harness.board.board import Board
 from harness.board.listing import UNSTATED, Listing, confirmed, size_name
+from harness.board.places import MARKED_SOURCES
 from harness.board.ranking import SELF_REPORTED, rank_text
 from harness.board.view import Controls, Part, View, Visit
 from harness.core.errors import HarnessError
@@ -87,7 +88,7 @@ def citation(listing: Listing) -> str:
     if scores.marks:
         finding += f" {one_line(marks_sentence('It', scores.marks), 300)}"
     # Only confirmed runs may pass for the project's word.
-    whose = f"{listing.source} " if listing.source in ("self-reported", "private") else ""
+    whose = f"{listing.source} " if listing.source in MARKED_SOURCES else ""
     return (
         f"{finding} Source: Monoculture Harness, "
         f"{tables.pack_name(scores.pack, scores.pack_version)}; "
