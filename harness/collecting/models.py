@@ -68,7 +68,9 @@ class Model(EndpointSettings, ServeSettings):
             shared |= self.model_dump(include=_FOR_THE_JOB)
             # A key goes to no server but the one that it was given for.
             if self.remote and same_server(self.endpoint or "", endpoint or ""):
-                shared |= self.model_dump(include={"concurrency", "price", "check"})
+                shared |= self.model_dump(include={"concurrency", "check"})
+                # A free server is free for every model, but any other price is one model's own.
+                shared |= {"price": self.price} if self.price == (0, 0) else {}
                 api_key_env = api_key_env or self.api_key_env
         return Model(model=model, endpoint=endpoint, api_key_env=api_key_env, **shared)
 

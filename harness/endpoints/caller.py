@@ -44,7 +44,7 @@ class Caller:
         if self.meter.has_cap and written > allowed:
             raise HarnessError(
                 f"{self.client.address.public} wrote {written:,} tokens when asked for "
-                f"{most_tokens:,} at most, so --max-cost can't be kept to. Have it obey "
+                f"{most_tokens:,} at most, so --max-cost can't be enforced. Have it obey "
                 f"{fields.limit_field}, or set a spending limit there and leave out --max-cost."
             )
         return reply

@@ -13,7 +13,8 @@ _PASSING = {200, 408, 409, 424, 425, 429}
 _OVERLOADED = {429, 503, 529}
 _SPENT = re.compile(r"insufficient_quota|credit_balance|billing_hard_limit|insufficient credits")
 _BAD_KEY = re.compile(r"(?i)api[ _]key not valid|(invalid|incorrect|valid) api[ _]key")
-_NO_ROUTE = "Unexpected endpoint or method"
+NO_ROUTE = "Unexpected endpoint or method"
+"""How LM Studio says "not found", with the status 200."""
 
 
 @dataclass(eq=False)
@@ -71,7 +72,7 @@ def read_body(status: int, headers: Mapping[str, str], data: bytes) -> Any:
     details = error if isinstance(error, dict) else body if isinstance(body, dict) else {}
     message = str(error if isinstance(error, str) else details.get("message") or text)
     if status == 200:
-        status = 404 if message.startswith(_NO_ROUTE) else _status_in(details)
+        status = 404 if message.startswith(NO_ROUTE) else _status_in(details)
     if status == 400 and _BAD_KEY.search(message):
         status = 401
     wait = retry_after(headers)

@@ -82,6 +82,6 @@ def metered(
     if budget.is_capped and prices is None:
         raise HarnessError(
             f"{address.public} publishes no price for {served.model}, so --max-cost can't be "
-            f"kept to. Give the dollars for a million tokens with {flag}, or 0 if it is free."
+            f"enforced. Give the dollars for a million tokens with {flag}, or 0 if it is free."
         )
     return Meter(prices, budget)

@@ -1,7 +1,7 @@
 """What requests cost."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -24,7 +24,7 @@ class Prices:
 
 
 def listed_prices(*listed: Any, tokens: float = 1) -> Prices | None:
-    """From a server's figures for so many tokens. One whose price depends on the model lists -1."""
+    """From a server's figures, each for `tokens` tokens. A price that varies is listed as -1."""
     try:
         figures = [float(figure) / tokens for figure in listed]
     except (TypeError, ValueError):
@@ -32,10 +32,11 @@ def listed_prices(*listed: Any, tokens: float = 1) -> Prices | None:
     return Prices(*figures) if all(0 <= figure < math.inf for figure in figures) else None
 
 
-def dearest(offers: Iterable[Prices | None]) -> Prices | None:
-    """What bounds the cost when any of these may answer."""
-    known = [astuple(prices) for prices in offers if prices]
-    return Prices(*map(max, zip(*known, strict=True))) if known else None
+def dearest(offers: Sequence[Prices | None]) -> Prices | None:
+    """What bounds the cost when any of these may answer. One unknown price leaves no bound."""
+    if not offers or None in offers:
+        return None
+    return Prices(*map(max, zip(*map(astuple, filter(None, offers)), strict=True)))
 
 
 def rough_tokens(prompt: PromptText) -> int:

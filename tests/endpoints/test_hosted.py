@@ -114,7 +114,10 @@ def test_an_azure_deployment(serve, sample):
 
 def test_hugging_faces_router_takes_a_provider_after_the_name(serve, sample):
     offers = [{"provider": "acme", "pricing": {"input": 1, "output": 2}}]
-    server = serve(listing={"providers": offers})
+    server = serve(listing={"providers": [*offers, {"provider": "unpriced"}]})
+    for name in (MODEL, f"{MODEL}:unpriced"):
+        with pytest.raises(HarnessError, match="publishes no price"):
+            sample(server.url, model=name, max_cost=1)
 
     run = sample(server.url, model=f"{MODEL}:acme", max_cost=1)
 

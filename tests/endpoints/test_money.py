@@ -152,7 +152,7 @@ def test_a_cap_without_a_price_is_refused_on_any_server(serve, sample, kind):
 def test_a_cap_is_refused_where_the_length_limit_is_ignored(serve, sample):
     server = serve(listing=PRICED, reply=lambda _: completion("wind " * 200, tokens=200))
 
-    with pytest.raises(HarnessError, match="can't be kept to"):
+    with pytest.raises(HarnessError, match="can't be enforced"):
         sample(server.url, max_cost=5)
 
     assert len(server.posts) == 1
@@ -234,3 +234,10 @@ def test_no_order_of_requests_passes_the_cap_and_the_log_agrees(tmp_path, seed):
     resumed.keep_in(tmp_path)
     assert 4.8 < resumed.spent == pytest.approx(sum(costs))
     assert sum(costs) <= 5
+
+
+@pytest.mark.parametrize(("price", "shared"), [((0.15, 0.6), None), ((0, 0), (0, 0))])
+def test_a_baseline_on_the_same_server_is_not_priced_as_the_model(price, shared):
+    model = Model(model="mini", endpoint="http://localhost:1", price=price)
+
+    assert model.beside("large", model.endpoint).price == shared

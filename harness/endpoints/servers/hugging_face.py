@@ -17,7 +17,8 @@ class HuggingFace(Server):
     async def describe(
         self, survey: Survey, served: ServedModel, entry: ServerFacts
     ) -> ServedModel:
-        served = await super().describe(survey, served, entry)
-        listed = [offer.get("pricing") or {} for offer in entries(entry, "providers")]
-        offers = [listed_prices(at.get("input"), at.get("output"), tokens=1e6) for at in listed]
-        return replace(served, prices=dearest([served.prices, *offers]))
+        offers = entries(entry, "providers")
+        pinned = [offer for offer in offers if served.model.endswith(f":{offer.get('provider')}")]
+        listed = [offer.get("pricing") or {} for offer in pinned or offers]
+        prices = [listed_prices(at.get("input"), at.get("output"), tokens=1e6) for at in listed]
+        return replace(served, prices=dearest(prices))

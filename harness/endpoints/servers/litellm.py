@@ -25,7 +25,7 @@ class LiteLlm(Server):
     ) -> ServedModel:
         behind = [d for d in await _deployments(survey) if d.get("model_name") == served.model]
         prices = [_prices(deployment.get("model_info") or {}) for deployment in behind]
-        return replace(served, prices=dearest(prices) if all(prices) else None)
+        return replace(served, prices=dearest(prices))
 
     def fixed_fields(self, served: ServedModel) -> Fields:
         return {"cache": {"no-cache": True}}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import ClassVar
 
+from harness.endpoints.failures import NO_ROUTE
 from harness.endpoints.servers.server import (
     NO_PENALTIES,
     Fields,
@@ -25,7 +26,7 @@ class LmStudio(Server):
 
     async def detect(self, survey: Survey) -> bool:
         unknown = await survey.failure("/info")
-        return bool(unknown and unknown.message.startswith("Unexpected endpoint or method"))
+        return bool(unknown and unknown.message.startswith(NO_ROUTE))
 
     async def describe(
         self, survey: Survey, served: ServedModel, entry: ServerFacts

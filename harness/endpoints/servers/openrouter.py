@@ -62,7 +62,7 @@ class OpenRouter(Server):
         return replace(
             served,
             dtype=stated.pop() if served.provider and len(stated) == 1 else None,
-            prices=dearest(map(published_prices, [entry, *offers])),
+            prices=dearest([*filter(None, map(published_prices, [entry, *offers]))]),
             supported=frozenset(supported) if supported else None,
         )
 
