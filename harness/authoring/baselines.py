@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.collecting.plan import PROTOCOL, make_plan
 from harness.collecting.ray import joined_cluster
+from harness.collecting.sameness import is_reusable
 from harness.collecting.store import BaselineChoice, find_baseline, finish_run, stored_records
 from harness.core.errors import HarnessError, suggestion
 from harness.core.files import Content, user_path, write_together
@@ -59,16 +60,16 @@ def change_baselines(
             )
         added[pack.folder / BASELINES_FOLDER / name] = run
     root = pack.folder / BASELINES_FOLDER
-    files: dict[str, Content | None] = {}
+    files: dict[str, Content | None] = {
+        f"{name}/{path.name}": None for name in removed for path in (root / name).iterdir()
+    }
     for folder, run in added.items():
         # One that was copied in by hand would otherwise hold its answers twice.
         own = {**compressed_files(run), ANSWERS_FILE: None}
         files |= {f"{folder.name}/{name}": content for name, content in own.items()}
-    gone = [root / name for name in set(removed) - kept.keys()]
-    files |= {f"{folder.name}/{path.name}": None for folder in gone for path in folder.iterdir()}
     write_together(root, files.items())
-    for folder in gone:
-        folder.rmdir()
+    for name in set(removed) - kept.keys():
+        (root / name).rmdir()
     return load_pack(pack.folder)
 
 
@@ -83,7 +84,9 @@ def _made_elsewhere(choice: BaselineChoice, pack: Pack) -> Run | None:
         if record.model in names and record.prompt_hash == pack.prompt_hash:
             with suppress(HarnessError):
                 runs.append(load_run(folder))
-    fit = {run.answers_hash: run for run in runs if not _unfit_reason(run, pack)}
+    fit = {
+        run.answers_hash: run for run in filter(is_reusable, runs) if not _unfit_reason(run, pack)
+    }
     if any(run.record.backend != FILE_BACKEND and not run.record.endpoint for run in fit.values()):
         return None
     if len(fit) > 1:

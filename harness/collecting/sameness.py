@@ -51,7 +51,13 @@ def needs_probes(source: ModelSource) -> bool:
     return served is not None and served.needs_probes
 
 
-def is_biased_by_batching(record: RunRecord) -> bool:
+def is_reusable(run: Run) -> bool:
+    """Whether the run may be picked to stand for its model, without the user naming its folder."""
+    spoilt = _is_biased_by_batching(run.record) or BLENDED in run.record.deviations
+    return run.finished and not spoilt
+
+
+def _is_biased_by_batching(record: RunRecord) -> bool:
     """Whether it was sampled many at once on a server whose batches disturb each other."""
     disturbing = {server.name for server in SERVERS if server.joins_metric}
     return record.backend in disturbing and not record.sent.get(ONE_AT_A_TIME)
@@ -61,7 +67,7 @@ def change_since(
     run: Run, source: ModelSource, plan: Plan, session: Session | None = None
 ) -> str | None:
     """Why the run can't stand for the source, or None. Without a session, one may be opened."""
-    if is_biased_by_batching(run.record):
+    if _is_biased_by_batching(run.record):
         return "they were sampled many at once, which biases answers on that server"
     if BLENDED in run.record.deviations and needs_probes(source):
         return f"{_OTHER_WEIGHTS} than when the run began"

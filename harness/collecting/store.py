@@ -13,12 +13,7 @@ from harness.collecting.collect import collect
 from harness.collecting.held import HeldSource, on_endpoint
 from harness.collecting.models import LOCAL, Model, find_source
 from harness.collecting.plan import Choices, Plan, make_plan
-from harness.collecting.sameness import (
-    StaleRunError,
-    change_since,
-    is_biased_by_batching,
-    needs_probes,
-)
+from harness.collecting.sameness import StaleRunError, change_since, is_reusable, needs_probes
 from harness.core.budget import current_budget
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
@@ -129,11 +124,12 @@ def run_of(
     source: ModelSource, plan: Plan, pack: Pack, *, same_dtype: bool = False
 ) -> Run | Unsampled:
     """A finished run, if one is known to be of this model without asking it anything."""
-    if not needs_probes(source):
+    if not on_endpoint(source):
         return finished_run(plan.setup, pack, same_dtype=same_dtype) or Unsampled(source, plan)
+    # A server's older runs may be of weights that it no longer has.
     stored = _finished_runs(plan.setup, pack, same_dtype)
     newest = max(stored, key=lambda run: (run.folder / RECORD_FILE).stat().st_mtime, default=None)
-    return Unsampled(source, plan, newest)
+    return newest if newest and not needs_probes(source) else Unsampled(source, plan, newest)
 
 
 def finish_run(run: Run | Unsampled, progress: Progress) -> Run:
@@ -226,7 +222,7 @@ def _finished_runs(wanted: Setup, pack: Pack, same_dtype: bool = False) -> list[
         if _covers(record, wanted) and not (same_dtype and record.dtype != wanted.dtype):
             with suppress(HarnessError):
                 runs.append(load_run(folder))
-    return [run for run in runs if run.finished and not is_biased_by_batching(run.record)]
+    return [*filter(is_reusable, runs)]
 
 
 def _weights(run: Run) -> tuple[object, ...]:
@@ -249,7 +245,7 @@ def base_run(run: Run, pack: Pack) -> Run | None:
         ):
             with suppress(HarnessError):
                 found.append(load_run(folder))
-    finished = [other for other in found if other.finished and other.folder != run.folder]
+    finished = [other for other in found if is_reusable(other) and other.folder != run.folder]
     weights = set(map(_weights, finished))
     return max(finished, key=lambda other: other.planned) if len(weights) == 1 else None
 

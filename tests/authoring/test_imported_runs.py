@@ -77,3 +77,14 @@ def test_an_imported_run_that_cannot_serve_is_named_and_nothing_is_sampled(draft
 
     with pytest.raises(HarnessError, match=message):
         change_baselines(draft, ["org/gamma-1B"])
+
+
+def test_a_replaced_baseline_keeps_no_file_of_the_old_one(draft):
+    old = draft.baselines[0]
+    (old.folder / "entry.json").write_text("{}")
+    new = written_run(Path("runs/tiny/new"), draft, old.record.model, varied_sentences(9))
+
+    changed = change_baselines(draft, [new.folder], [old.record.model])
+
+    assert changed.baselines[0].answers_hash == new.answers_hash
+    assert not (old.folder / "entry.json").exists()

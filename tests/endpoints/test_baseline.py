@@ -1,12 +1,19 @@
 """Where the baseline of a served model runs."""
 
 import json
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from harness import Model, evaluate, load_pack
 from harness.collecting import store
+from harness.collecting.models import find_source
+from harness.collecting.plan import PROTOCOL, make_plan
+from harness.collecting.sameness import BLENDED
+from harness.core.files import write_record
 from harness.runs.folder import locked
 from tests.endpoints.fake import MODEL
 from tests.tiny import written_run
@@ -80,3 +87,25 @@ def test_a_finished_baseline_is_not_waited_for(serve, tiny_pack):
         scored = evaluate(Model(endpoint=serve().url), pack=tiny_pack, baseline=base)
 
     assert scored.baselines[0].run.folder == folder
+
+
+@pytest.mark.parametrize("fault", [{"deviations": (BLENDED,)}, {"backend": "tgi"}])
+def test_a_spoilt_run_is_never_picked_as_a_baseline(tiny_pack, fault):
+    pack, served = load_pack(tiny_pack), {"endpoint": "http://localhost:1/v1"}
+    tuned = written_run(Path("runs/tiny/new"), pack, "new", lambda *_: "", base="org/old", **served)
+    written_run(Path("runs/tiny/spoilt"), pack, "org/old", lambda *_: "", **served, **fault)
+    sound = written_run(Path("runs/tiny/sound"), pack, "org/old", lambda *_: "", **served)
+
+    assert store.base_run(tuned, pack) == sound
+    assert store.find_baseline("org/old", pack, tuned.record, None) == sound
+
+
+def test_a_baseline_taken_on_trust_is_the_servers_latest_run(serve, tiny_pack):
+    pack, source = load_pack(tiny_pack), find_source(Model(endpoint=serve().url, same_model=True))
+    plan = make_plan(source.origin, pack, PROTOCOL)
+    for age, name in enumerate(("run", "run-2")):
+        run = written_run(Path("runs/tiny", name), pack, MODEL, lambda *_: "")
+        write_record(run.folder / "run.json", run.record.model_copy(update=dict(plan.setup)))
+        os.utime(run.folder / "run.json", (age, age))
+
+    assert store.run_of(source, plan, pack).folder.name == "run-2"
