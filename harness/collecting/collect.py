@@ -30,7 +30,7 @@ from harness.runs.records import Answer, AnswerKey, RunRecord
 from harness.runs.run import Run, is_run, load_record, load_run, short_name
 from harness.sampling.protocol import Conversation, CountsTokens, ModelSource, Sampler, Session
 
-# So many conversations are finished before more are started.
+# This many conversations are finished before more are started.
 _CONVERSATIONS_AT_ONCE = 256
 
 

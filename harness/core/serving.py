@@ -32,7 +32,7 @@ def serve(
     flags = [f"--{name}={value}" for name, value in _SETTINGS.items()]
     flags += [f"--server.address={host}", f"--server.port={port}"]
     if ipaddress.ip_address(bound).is_loopback:
-        # Or any web page could read the app, by pointing a name of its own at this machine.
+        # Otherwise any web page could read the app by pointing a name of its own at this machine.
         flags += [f"--server.allowedHosts={name}" for name in {host, bound, LOOPBACK, "localhost"}]
     from streamlit.web.cli import main
 

@@ -69,8 +69,8 @@ def named_topics(rows: Iterable[Row]) -> Iterator[tuple[str, Row]]:
             raise HarnessError(f"{row.where} repeats the topic {topic!r}. Remove or rename one.")
         if ";" in topic:
             raise HarnessError(
-                f"{row.where}: the topic {topic!r} can't hold a semicolon, which parts the labels "
-                "of an answer. Rename it."
+                f"{row.where}: the topic {topic!r} can't hold a semicolon, which separates the "
+                "labels of an answer. Rename it."
             )
         taken.add(normal_form(topic))
         yield topic, row

@@ -90,7 +90,7 @@ def _label_answer(pack: Pack, sheets: Sheets, form: Form, row: SheetRow) -> Save
             keyword: form.needed(f"Topic {line}", f"topic {line}")
             for line, keyword in typed().items()
         }
-        # Or a stray click would label an answer that nobody has read.
+        # Otherwise a stray click would label an answer that nobody has read.
         if bool(keywords) == form[_NO_SOLUTION]:
             raise HarnessError("Either give its keywords, or tick that it names no solution.")
         edits.label_answer(pack, row["text"], keywords, state["labeller"], seen)
