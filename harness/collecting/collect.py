@@ -8,7 +8,6 @@ from pathlib import Path
 from harness.collecting.held import on_endpoint
 from harness.collecting.plan import Plan
 from harness.collecting.sameness import (
-    BLENDED,
     change_since,
     changed_meanwhile,
     has_probes,
@@ -26,7 +25,7 @@ from harness.runs.folder import (
     discard_turns,
     unfinished_turns,
 )
-from harness.runs.records import Answer, AnswerKey, RunRecord
+from harness.runs.records import BLENDED, Answer, AnswerKey, RunRecord
 from harness.runs.run import Run, is_run, load_record, load_run, short_name
 from harness.sampling.protocol import Conversation, CountsTokens, ModelSource, Sampler, Session
 

@@ -19,7 +19,6 @@ from harness.runs.run import Run, is_run
 from harness.sampling.protocol import ModelSource, Probe, Session
 
 PROBES_FILE = "probes.json"
-BLENDED = "The server's model changed during the run, so its answers may come from two models."
 _OTHER_WEIGHTS = "the server seems to have other weights under that name"
 
 
@@ -53,7 +52,7 @@ def needs_probes(source: ModelSource) -> bool:
 
 def is_reusable(run: Run) -> bool:
     """Whether the run may be picked to stand for its model, without the user naming its folder."""
-    spoilt = _is_biased_by_batching(run.record) or BLENDED in run.record.deviations
+    spoilt = _is_biased_by_batching(run.record) or run.record.is_blended
     return run.finished and not spoilt
 
 
@@ -69,8 +68,8 @@ def change_since(
     """Why the run can't stand for the source, or None. Without a session, one may be opened."""
     if _is_biased_by_batching(run.record):
         return "they were sampled many at once, which biases answers on that server"
-    if BLENDED in run.record.deviations and needs_probes(source):
-        return f"{_OTHER_WEIGHTS} than when the run began"
+    if run.record.is_blended:
+        return "the server's model changed while they were sampled"
     if not (session or needs_probes(source)):
         return None
     with nullcontext(session) if session else source.open(plan.sampling) as opened:

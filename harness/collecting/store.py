@@ -21,7 +21,7 @@ from harness.core.locations import shipped
 from harness.core.progress import Progress
 from harness.packs.pack import Pack
 from harness.runs.folder import DEFAULT_ROOT, FolderBusyError, folder_after, latest_folder, locked
-from harness.runs.records import Origin, RunRecord, Setup
+from harness.runs.records import BLENDED, Origin, RunRecord, Setup
 from harness.runs.run import RECORD_FILE, Run, is_run, load_record, load_run
 from harness.sampling.protocol import ModelSource
 
@@ -61,6 +61,10 @@ def find_baseline(
             raise HarnessError(
                 f"The baseline {name} answers other prompts than the {pack.name} pack's. "
                 "Name a run of this pack, or the model itself."
+            )
+        if run.record.is_blended:
+            raise HarnessError(
+                f"{name} can't be a baseline. {BLENDED} Name another run, or the model itself."
             )
         if lacking := set(of.prompt_ids) - {answer.prompt_id for answer in run.answers}:
             raise HarnessError(

@@ -9,6 +9,7 @@ from harness.core.records import Record
 FORMAT_VERSION = 1
 FILE_BACKEND = "file"
 """The backend of answers that were made elsewhere."""
+BLENDED = "The server's model changed during the run, so its answers may come from two models."
 
 Style = Literal["base", "chat"]
 Finish = Literal["stop", "length", "filtered"]
@@ -98,6 +99,10 @@ class RunRecord(Setup):
     """Protocol settings that the provider refused, and what was used instead."""
     libraries: dict[str, str] = Field(default_factory=dict)
     date: str
+
+    @property
+    def is_blended(self) -> bool:
+        return BLENDED in self.deviations
 
 
 MAX_TEXT_CHARACTERS = 50_000

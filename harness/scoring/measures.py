@@ -42,7 +42,7 @@ class Measures(Record):
     standing: Standing
     standing_reason: str
     fault: str | None
-    """Why the figures mislead, if the answers are mostly unreadable or are collapsed."""
+    """Why the figures mislead, if the answers are mostly unreadable, blended or collapsed."""
     marks: tuple[str, ...]
     """What a reader should know of how the answers were made. The run can still be ranked."""
     on_topic: float

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Literal
 
 from harness.packs.pack import Pack
+from harness.runs.records import BLENDED
 from harness.runs.run import Run
 from harness.scoring.health import Health, on_topic_share
 from harness.scoring.mentions import Reading
@@ -32,6 +33,8 @@ def decide_standing(reading: Reading, health: Health, pack: Pack) -> tuple[Stand
 
 def off_protocol_reason(run: Run, pack: Pack) -> str | None:
     record, protocol = run.record, pack.settings.protocol
+    if record.is_blended:
+        return BLENDED
     if record.sampling is None:
         return "The answers were made elsewhere, and not declared --on-protocol."
     changed = [
@@ -71,7 +74,9 @@ def failures_reason(reading: Reading) -> str | None:
 
 
 def unreadable_reason(reading: Reading, health: Health) -> str | None:
-    """Why the answers are mostly not answers, whatever the size of the run."""
+    """Why the answers are mostly not answers, or not one model's, whatever the size of the run."""
+    if reading.run.record.is_blended:
+        return BLENDED
     if reason := failures_reason(reading):
         return reason
     if health.incoherent > _MOST:

@@ -18,10 +18,11 @@ from harness.report import findings, wording
 from harness.report.headline import WHAT_IT_TAKES
 from harness.report.verdict import baseline_name
 from harness.report.wording import contrast, counted, estimate, listed, one_line, percent
+from harness.scoring.health import measure_health
 from harness.scoring.mentions import AnswerMentions, Reading
 from harness.scoring.score import Scored
 from harness.scoring.scores import Scores
-from harness.scoring.standing import failures_reason
+from harness.scoring.standing import unreadable_reason
 
 Outcome = Literal["passed", "inconclusive", "failed"]
 
@@ -101,7 +102,7 @@ def gate(
     max_lost: int | None = None,
     keep: str | Sequence[str] = (),
 ) -> Gate:
-    """Judge a run that was scored against a reference. A mark alone never fails it."""
+    """Judge a run that was scored against a reference."""
     required = Requirements(fail_under=fail_under, max_lost=max_lost, keep=keep)
     if not required:
         raise HarnessError("A gate needs at least one of fail_under, max_lost and keep.")
@@ -159,8 +160,8 @@ def _doubt(scored: Scored) -> str | None:
     for whose, run in (("It", scored.reading.run), ("Its reference", reference.run)):
         if run.cut_short:
             return f"{whose} is incomplete: {len(run.answers):,} of {run.planned:,} answers."
-    failures = failures_reason(reference)
-    return scored.scores.fault or (failures and f"Its reference is unfit: {failures}")
+    unfit = unreadable_reason(reference, measure_health(reference))
+    return scored.scores.fault or (unfit and f"Its reference is unfit: {unfit}")
 
 
 def _retention_check(scores: Scores, threshold: float) -> Iterator[GateCheck]:

@@ -12,9 +12,9 @@ from harness import Model, evaluate, load_pack
 from harness.collecting import store
 from harness.collecting.models import find_source
 from harness.collecting.plan import PROTOCOL, make_plan
-from harness.collecting.sameness import BLENDED
 from harness.core.files import write_record
 from harness.runs.folder import locked
+from harness.runs.records import BLENDED
 from tests.endpoints.fake import MODEL
 from tests.tiny import written_run
 

@@ -106,7 +106,7 @@ def test_weights_that_change_during_a_run_spoil_it(serve, sample, folder):
 
     assert "two models" in load_run(folder).record.deviations[0]
     server.reply = first
-    with pytest.raises(HarnessError, match="than when the run began"):
+    with pytest.raises(HarnessError, match="changed while they were sampled"):
         sample(server.url)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from harness.core.errors import HarnessError
+from harness.runs.records import BLENDED
 from harness.scoring.score import score_reading
 from harness.studies.gate import Requirements, gate
 from harness.studies.overall import Overall, ScoredOverall, overall_gate
@@ -67,6 +68,32 @@ def test_a_reference_of_failed_answers_fails(pack, tmp_path):
 
     assert not found.passed
     assert found.reason == "Its reference is unfit: 100% of the answers are empty."
+
+
+def test_a_reference_may_be_narrow_but_not_mostly_nonsense(pack, base, tmp_path):
+    sound = scored(base, pack).reading
+    nonsense = changed(sound, lambda row, _: {"sensible": not row % 4})
+    narrow = make_run(tmp_path / "narrow", pack, "org/narrow", NARROW)
+
+    found = gate(score_reading(sound, (nonsense,), pack, paired=True), 0.9)
+
+    assert not found.passed
+    assert found.reason.startswith("Its reference is unfit: 75% of the answers make no sense")
+    assert gate(scored(base, pack, narrow), 0.9).passed
+
+
+def test_a_run_that_may_blend_two_models_is_unranked_and_on_no_side_of_a_gate(
+    cli, pack, base, tmp_path
+):
+    blended = make_run(tmp_path / "blended", pack, "org/served", deviations=(BLENDED,))
+    result = scored(blended, pack, base)
+
+    refused = cli("score", base.folder, "--pack", pack.folder, "--baseline", blended.folder)
+
+    assert (result.scores.standing, result.scores.standing_reason) == ("unranked", BLENDED)
+    assert not gate(result, 0).passed
+    assert not gate(scored(base, pack, blended), 0).passed
+    assert refused.exit_code == 1 and "can't be a baseline" in refused.stderr
 
 
 NARROW = {"solar": 0.9, "taxes": 0.7, "forests": 0.1}
