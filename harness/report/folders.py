@@ -9,9 +9,10 @@ from harness.core.errors import HarnessError
 from harness.core.files import read_record
 from harness.runs.run import short_name
 from harness.scoring.score import Scored
-from harness.scoring.scores import SCORES_FILE
+from harness.scoring.scores import SCORES_FILE, Scores
 
 AGAINST_FOLDER = "against"
+_STAMP = {"answers_hash", "pack_hash", "scoring_version"}
 
 
 class _Kind(BaseModel):
@@ -25,13 +26,22 @@ class _AnyScores(BaseModel):
 
 
 def report_folders(scored: Scored) -> list[Path]:
-    """Where a report goes. A paired one never replaces one against the fixed baselines."""
+    """Where a report goes. A paired one never replaces a current one made without."""
     folder = scored.reading.run.folder
     if scored.scores.baseline.kind != "paired":
         return [folder]
     baseline = scored.baselines[0].run
     own = folder / AGAINST_FOLDER / against_name(baseline.record.model, baseline.answers_hash)
-    return [own] if baseline_kind(folder / SCORES_FILE) == "fixed" else [folder, own]
+    return [own] if _has_current_fixed(folder, scored.scores) else [folder, own]
+
+
+def _has_current_fixed(folder: Path, now: Scores) -> bool:
+    """Whether its scores are against the fixed baselines, and of today's answers, pack and sums."""
+    with suppress(HarnessError):
+        stored = read_record(Scores, folder / SCORES_FILE)
+        same = stored.model_dump(include=_STAMP) == now.model_dump(include=_STAMP)
+        return same and stored.baseline.kind == "fixed"
+    return False
 
 
 def against_name(model: str, answers_hash: str) -> str:

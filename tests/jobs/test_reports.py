@@ -36,6 +36,18 @@ def test_a_baseline_never_replaces_the_report_made_without_one(cli, pack, run):
     assert result.stdout.splitlines()[-1] == f"Report: {paired / 'report.html'}"
 
 
+@pytest.mark.parametrize("old", [{"scoring_version": 1}, {"answers_hash": "0"}, {"pack_hash": "0"}])
+def test_a_baseline_replaces_a_stale_report(pack, run, old):
+    path = run / "scores.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | old))
+
+    harness.score(run, pack=pack, baseline=pack.baselines[0].folder)
+
+    [paired] = run.glob("against/*")
+    for name in ("scores.json", "report.html"):
+        assert (run / name).read_text() == (paired / name).read_text()
+
+
 def test_a_first_report_against_a_baseline_is_the_runs_own_and_outlives_the_next(pack, tmp_path):
     stored = make_run(tmp_path / "entry", pack, "org/tuned")
     harness.score(stored.folder, pack=pack, out="run", baseline=pack.baselines[0].folder)
