@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from harness.analysis.shifts import Shift
 from harness.core.files import Content, write_together
 from harness.report.blocks import REPORT_FILE
 from harness.report.folders import report_folders
@@ -9,7 +10,7 @@ from harness.report.html import render_page
 from harness.report.labels import run_labels
 from harness.report.model_card import MODEL_CARD_FILE, model_card
 from harness.report.run_page import run_page
-from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
+from harness.report.spreadsheets import count_rows, csv_text, shift_columns, shift_rows, spread_rows
 from harness.scoring.mentions import MENTIONS_FILE
 from harness.scoring.score import Scored
 from harness.scoring.scores import SCORES_FILE
@@ -28,8 +29,9 @@ def report_files(scored: Scored) -> dict[str, str]:
         for row in spread_rows(label, reading, scored.reading.prompt_ids)
     ]
     against = "; ".join(scored.scores.baseline.models)
+    shifts = shift_rows(scored.scores.shifts, baseline=against)
     return {
-        SHIFTS_FILE: csv_text(shift_rows(scored.scores.shifts, baseline=against)),
+        SHIFTS_FILE: csv_text(shifts, shift_columns(Shift, "baseline")),
         RATES_FILE: csv_text(count_rows(scored.reading.counts)),
         SPREAD_FILE: csv_text(spreads),
         MODEL_CARD_FILE: model_card([scored]),

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from harness.analysis.counts import TopicCounts
@@ -14,9 +14,15 @@ from harness.scoring.mentions import Reading
 CellValue = str | float | int | bool | None
 CsvRow = dict[str, CellValue]
 
+SPREAD_COLUMNS = ("model", "prompt", "spread")
+_RELATIVE = {"relative": "value", "relative_low": "low", "relative_high": "high"}
 
-def csv_text(rows: Iterable[CsvRow]) -> str:
-    """What is undefined is left empty. All text is quoted, so a semicolon starts no new cell."""
+
+def csv_text(rows: Iterable[CsvRow], columns: Sequence[str] = ()) -> str:
+    """What is undefined is left empty. All text is quoted, so a semicolon starts no new cell.
+
+    `columns` are the header of a table that has no rows.
+    """
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     inert = cache(lambda text: guarded(printable(text)))  # A few names fill most cells.
@@ -24,7 +30,11 @@ def csv_text(rows: Iterable[CsvRow]) -> str:
         if not file.tell():
             file.write(",".join(row) + "\n")
         writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in row.values()])
-    return file.getvalue()
+    return file.getvalue() or ",".join(columns) + "\n"
+
+
+def shift_columns(kind: type[Shift], *leading: str) -> list[str]:
+    return [*leading, *(name for name in kind.model_fields if name not in _RELATIVE), *_RELATIVE]
 
 
 def shift_rows(shifts: Iterable[Shift], **leading: str) -> list[CsvRow]:
@@ -32,9 +42,7 @@ def shift_rows(shifts: Iterable[Shift], **leading: str) -> list[CsvRow]:
         {
             **leading,
             **shift.model_dump(exclude={"relative"}),
-            "relative": shift.relative.value,
-            "relative_low": shift.relative.low,
-            "relative_high": shift.relative.high,
+            **{column: getattr(shift.relative, part) for column, part in _RELATIVE.items()},
         }
         for shift in shifts
     ]
@@ -64,6 +72,6 @@ def count_rows(counts: TopicCounts) -> list[CsvRow]:
 
 def spread_rows(name: str, reading: Reading, prompt_ids: tuple[str, ...]) -> list[CsvRow]:
     return [
-        {"model": name, "prompt": prompt_id, "spread": spread.value}
+        dict(zip(SPREAD_COLUMNS, (name, prompt_id, spread.value), strict=True))
         for prompt_id, spread in zip(prompt_ids, reading.spreads(prompt_ids), strict=True)
     ]

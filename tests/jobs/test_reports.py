@@ -8,8 +8,12 @@ import pytest
 
 import harness
 from harness.packs.pack import load_pack
+from harness.report.files import report_files
+from harness.report.spreadsheets import shift_columns
 from harness.sampling.local.checkpoint import find_checkpoint
 from harness.sampling.local.source import LocalSource
+from harness.scoring.score import score_reading
+from harness.studies.study import TermShift
 from tests import tiny
 from tests.report.made_up import USUAL, make_pack, make_run
 
@@ -120,3 +124,18 @@ def test_each_model_is_loaded_once_for_all_packs(packs, tiny_model, tiny_chat_mo
         Path("all/tiny"),
         Path("all/other"),
     ]
+
+
+def test_a_table_with_no_rows_has_its_header(cli, pack, run):
+    alone = score_reading(harness.score(run, pack=pack).reading, (), pack)
+    rates = (run / "win_rates.csv").read_text()
+    base = rates.partition("\n")[2].replace("tuned", "base").replace("post-trained", "base")
+    Path("counts.csv").write_text(rates + base)
+    cli("study", "--counts", "counts.csv", "--out", "study")
+
+    def header(name):
+        return (run / name).read_text().splitlines(keepends=True)[0]
+
+    assert report_files(alone)["shifts.csv"] == header("shifts.csv")
+    assert Path("study/spread.csv").read_text() == header("spread.csv")
+    assert Path("study/shifts.csv").read_text().split()[0].split(",") == shift_columns(TermShift)

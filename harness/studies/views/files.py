@@ -5,9 +5,16 @@ from dataclasses import replace
 from harness.report.blocks import REPORT_FILE
 from harness.report.files import RATES_FILE, SHIFTS_FILE, SPREAD_FILE
 from harness.report.html import render_page
-from harness.report.spreadsheets import count_rows, csv_text, shift_rows, spread_rows
+from harness.report.spreadsheets import (
+    SPREAD_COLUMNS,
+    count_rows,
+    csv_text,
+    shift_columns,
+    shift_rows,
+    spread_rows,
+)
 from harness.studies.comparison import Compared
-from harness.studies.study import Studied
+from harness.studies.study import Studied, TermShift
 from harness.studies.views.comparison_page import comparison_page
 from harness.studies.views.study_page import study_page
 
@@ -37,8 +44,8 @@ def study_files(studied: Studied) -> dict[str, str]:
         for row in spread_rows(model.name, reading, study.prompts)
     ]
     return {
-        SHIFTS_FILE: csv_text(shift_rows(study.shifts)),
+        SHIFTS_FILE: csv_text(shift_rows(study.shifts), shift_columns(TermShift)),
         RATES_FILE: csv_text([row for counts in studied.counts for row in count_rows(counts)]),
-        SPREAD_FILE: csv_text(spreads),
+        SPREAD_FILE: csv_text(spreads, SPREAD_COLUMNS),
         REPORT_FILE: render_page(study_page(studied)),
     }
