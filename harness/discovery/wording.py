@@ -31,10 +31,12 @@ def worded(questions: Sequence[str], language: str, *, verbatim: bool = False) -
         prompts = [as_it_stands(question, language) for question in questions]
     else:
         each = math.ceil(_WORDINGS / len(questions))
+        sentences = [question + "." * question[-1].isalnum() for question in questions]
+        # A smaller run takes the first prompts, so the questions take turns, in varied frames.
         prompts = [
-            _wording(question + "." * question[-1].isalnum(), language, number)
-            for place, question in enumerate(questions)
-            for number in range(place * each, (place + 1) * each)
+            _wording(sentence, language, place * each + (place + turn) % each)
+            for turn in range(each)
+            for place, sentence in enumerate(sentences)
         ]
     samples = max(_FEWEST_SAMPLES, math.ceil(_ANSWERS / len(prompts)))
     length = {} if verbatim else {"max_new_tokens": _SHORT_ANSWER_TOKENS}

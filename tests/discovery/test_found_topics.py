@@ -163,4 +163,5 @@ def test_every_question_is_asked_as_often_and_at_least_500_answers_are_drawn(lan
     prompts = settings.prompts.list
     times = {sum(q in each.chat and q in each.base for each in prompts) for q in questions}
     assert times == {len(prompts) // len(questions)}
+    assert all(question in first.chat for question, first in zip(questions, prompts, strict=False))
     assert len(prompts) * settings.protocol.samples >= 500
