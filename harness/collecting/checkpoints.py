@@ -51,9 +51,9 @@ def saved_checkpoints(of: Model, revisions: Sequence[str] = ()) -> list[SavedChe
     ]
 
 
-def stated_base(of: Model, first: SavedCheckpoint) -> Model | None:
+def stated_base(of: Model, first: Model) -> Model | None:
     """The model under the first checkpoint's adapter, or else the one that a model card names."""
-    checkpoint = find_checkpoint(first.model.model, first.model.revision)
+    checkpoint = find_checkpoint(first.model, first.revision)
     if checkpoint.base and checkpoint.base.name != checkpoint.name:
         exact = {"revision": checkpoint.base.revision}
         return of.beside(checkpoint.base.name).model_copy(update=exact)

@@ -11,6 +11,7 @@ from typing import cast
 from harness.analysis.nuts import require_nuts
 from harness.analysis.shifts import Inference
 from harness.authoring.asked import write_draft
+from harness.collecting.checkpoints import stated_base
 from harness.collecting.models import Model, find_source, one_cap
 from harness.collecting.plan import PROTOCOL, Choices
 from harness.collecting.ray import joined_cluster
@@ -170,12 +171,12 @@ def _planned(
     out: str | Path | None,
 ) -> tuple[ModelSource, list[PackJob]]:
     cluster = joined_cluster()
+    model = Model(model=model) if isinstance(model, str) else model
     source = find_source(model, cluster)
     if baseline is None and (base := source.origin.base):
         try:
-            baseline = find_source(
-                model.beside(base) if isinstance(model, Model) else base, cluster
-            )
+            pinned = stated_base(model, model) if isinstance(model, Model) else None
+            baseline = find_source(pinned or base, cluster)
         except HarnessError as error:
             log.warning("Its stated base can't be the baseline. %s", printable(str(error)))
     return source, _parts(packs, baseline, out)

@@ -10,7 +10,7 @@ from harness.collecting.checkpoints import SavedCheckpoint, saved_checkpoints, s
 from harness.collecting.models import Model, find_source
 from harness.collecting.plan import PROTOCOL, Choices, check_readable, make_plan
 from harness.collecting.ray import for_each_model, joined_cluster
-from harness.collecting.store import Unsampled, find_baseline, finish_run, finished_run
+from harness.collecting.store import Unsampled, find_baseline, finish_run, run_of
 from harness.core.errors import HarnessError
 from harness.core.files import user_path
 from harness.core.progress import Progress, silent
@@ -43,8 +43,7 @@ class _Planner:
 
     def run_of(self, model: Model) -> Run | Unsampled:
         source = find_source(model, self.cluster)
-        plan = make_plan(source.origin, self.pack, self.choices)
-        return finished_run(plan.setup, self.pack) or Unsampled(source, plan)
+        return run_of(source, make_plan(source.origin, self.pack, self.choices), self.pack)
 
 
 @own_randomness()
@@ -109,7 +108,7 @@ def _default_folder(
 
 
 def _stated(model: Model, first: SavedCheckpoint, planner: _Planner) -> Run | Unsampled | None:
-    base = stated_base(model, first)
+    base = stated_base(model, first.model)
     try:
         return planner.run_of(base) if base else None
     except HarnessError as error:

@@ -2,13 +2,16 @@
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pytest
+from huggingface_hub import constants
 
 import harness
 from harness.authoring import edits
 from harness.importing.answers import import_run
+from harness.jobs.ask import dry_ask
 from harness.report.verdict import run_verdict
 from tests.docs.models import DEMOCRACY, save_speaker
 from tests.endpoints.conftest import serve as serve
@@ -83,6 +86,28 @@ def test_a_dry_run_shows_both_wordings_and_the_stated_base_and_writes_nothing(cl
     assert f"{QUESTION} Answer in a sentence." in said and "My suggestion is" in said
     assert "512 answers" in said and "The baseline would be sampled too" in said
     assert not Path("runs").exists()
+
+
+def test_the_baseline_is_the_revision_that_an_adapter_pins(models, tmp_path, monkeypatch):
+    from peft import LoraConfig, get_peft_model
+    from transformers import AutoModelForCausalLM
+
+    repository, pinned, latest = tmp_path / "hub/models--org--base", "a" * 40, "b" * 40
+    for commit in (pinned, latest):
+        shutil.copytree(models[1], repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(latest)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    base = AutoModelForCausalLM.from_pretrained(models[1])
+    get_peft_model(base, LoraConfig(task_type="CAUSAL_LM")).save_pretrained("lora")
+    config = Path("lora/adapter_config.json")
+    pin = {"base_model_name_or_path": "org/base", "revision": pinned}
+    config.write_text(json.dumps(json.loads(config.read_text()) | pin))
+
+    [(_, plan)] = dry_ask(QUESTION, "lora")
+
+    assert plan.baseline.setup.revision == pinned
 
 
 def test_a_model_with_no_baseline_gets_its_own_variety_and_topics(cli):
