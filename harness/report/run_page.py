@@ -23,6 +23,7 @@ from harness.report.measures import explained
 from harness.report.verdict import (
     NOT_CORRECTNESS,
     Verdict,
+    baseline_name,
     marks_sentence,
     measured_against,
     next_commands,
@@ -75,7 +76,7 @@ def evidence_sections(scored: Scored) -> list[Section]:
     name, *others = named
     baselines = {other: named[other] for other in others}
     prompts = reading.prompt_ids
-    reference = others[0] if len(others) == 1 else f"{len(others)} base models, pooled"
+    reference = others[0] if len(others) == 1 else f"{baseline_name(scores)}, pooled"
     counts = {name: [reading.counts], reference: [each.counts for each in scored.baselines]}
     counts = {label: models for label, models in counts.items() if models}
     # With no answers, every topic would be drawn as gone.

@@ -97,7 +97,8 @@ def own_base_command(scored: Scored, *, passed_on: bool = False) -> str | None:
 def baseline_name(scores: Scores) -> str:
     names = [model_name(model) for model in scores.baseline.models]
     if len(names) != 1:
-        return f"{len(names)} base models"
+        # Only freezing a pack makes sure that its baselines are base models.
+        return f"{len(names)} {'baselines' if scores.pack_version is None else 'base models'}"
     return "the baseline" if names[0] == model_name(scores.model) else names[0]
 
 

@@ -64,7 +64,7 @@ def test_csv_holds_the_filtered_rows_with_formulas_made_text(world):
 def test_card_can_be_quoted_with_rates_baseline_pack_and_date(world):
     [card] = said(world, "citation", page="model", model="narrow")
 
-    assert card.startswith("narrow draws on about 2.8 ideas, against 5.4 for 2 base models")
+    assert card.startswith("narrow draws on about 2.8 ideas, against 5.4 for 2 baselines")
     assert card.endswith(
         "Measured against the pack's baselines: alpha-1B and beta-1B. Source: Monoculture "
         "Harness, tiny pack, not frozen; 200 answers, 2027-01-01."

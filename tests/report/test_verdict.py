@@ -15,7 +15,7 @@ from harness.report import tables
 from harness.report.blocks import Figure
 from harness.report.run_page import run_page
 from harness.report.terminal import summary
-from harness.report.verdict import own_base_command, run_verdict, verdict
+from harness.report.verdict import baseline_name, own_base_command, run_verdict, verdict
 from tests.report.made_up import USUAL, make_pack, make_run, scored
 
 
@@ -244,3 +244,11 @@ def test_markup_and_control_codes_in_a_name_stay_text_in_the_terminal(pack, tmp_
 
     assert "[red]x[/] :smile: \\x1b[2J" in shown
     assert "\x1b" not in shown
+
+
+def test_only_a_frozen_packs_baselines_are_called_base_models(tmp_path):
+    draft = make_pack(tmp_path / "draft")
+    scores = scored(make_run(tmp_path / "run", draft, "org/tuned"), draft).scores
+
+    assert baseline_name(scores) == "2 baselines"
+    assert baseline_name(scores.model_copy(update={"pack_version": 1})) == "2 base models"
