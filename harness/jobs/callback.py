@@ -59,6 +59,7 @@ class MonocultureCallback(TrainerCallback):  # type: ignore[misc]
     """The comparison so far, in the main process."""
     stopped_at: int | None = None
     """The step at which the gate stopped the training."""
+    _evaluated_at: int | None = None
 
     @own_randomness()
     def __init__(
@@ -93,13 +94,31 @@ class MonocultureCallback(TrainerCallback):  # type: ignore[misc]
         trainer = calling_trainer()
         check_whole(trainer)
         self.compared = self.stopped_at = None
+        self._evaluated_at = state.global_step
         if figures := on_main_process(trainer, lambda: self._begin(trainer)):
             log_figures(trainer, figures)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         every = self._every or math.ceil(state.max_steps / _USUAL_EVALUATIONS)
-        if state.global_step % every and not control.should_training_stop:
+        self._evaluate(state, control, is_due=not state.global_step % every)
+
+    # Another callback, such as early stopping, may end the training after `on_step_end`.
+    # `on_train_end` is too late: the loggers have closed, and the weights may be the best step's.
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._evaluate(state, control)
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._evaluate(state, control)
+
+    def on_log(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if not args.load_best_model_at_end:
+            self._evaluate(state, control)
+
+    def _evaluate(self, state: Any, control: Any, *, is_due: bool = False) -> None:
+        """A step that is due, or the last, is evaluated once."""
+        if not (is_due or control.should_training_stop) or self._evaluated_at == state.global_step:
             return
+        self._evaluated_at = state.global_step
         trainer = calling_trainer()
         figures, stop = on_main_process(trainer, lambda: self._judge(trainer))
         if figures:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from peft import LoraConfig
+from transformers import EarlyStoppingCallback
 
 import harness
 from harness import Choices, HarnessError, MonocultureCallback
@@ -63,6 +64,27 @@ def test_a_failed_gate_stops_the_training(speaker, pack, caplog, patience, stop)
 
     assert trainer.state.global_step == callback.stopped_at == stop
     assert f"Step {stop} fails the gate." in caplog.text
+
+
+@pytest.mark.parametrize(("when", "best"), [("steps", True), ("epoch", True), ("epoch", False)])
+def test_the_step_at_which_another_callback_stops_is_evaluated(speaker, pack, when, best):
+    trainer = make_trainer(
+        speaker,
+        MonocultureCallback(pack, every=10),
+        max_steps=10,
+        eval_steps=1,
+        save_steps=1,
+        save_strategy=when if best else "no",
+        metric_for_best_model="loss",
+        greater_is_better=True,  # So the second step is worse than the first.
+    )
+    trainer.eval_dataset = trainer.train_dataset
+    trainer.args.eval_strategy, trainer.args.load_best_model_at_end = when, best
+    trainer.add_callback(EarlyStoppingCallback())
+
+    trainer.train()
+
+    assert list(logged(trainer, "/variety_kept")) == [0, 2]
 
 
 def test_a_resumed_training_keeps_its_reference_and_forgets_the_steps_that_it_redoes(speaker, pack):
