@@ -1,6 +1,7 @@
 """Matching two sets of answers to any prompts, subject by subject."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +9,16 @@ from dataclasses import dataclass, replace
 from harness.core.errors import HarnessError, printable
 from harness.discovery.subjects import by_subject, distinct, prompt_vectors
 from harness.discovery.wording import as_it_stands, draft_settings
+from harness.endpoints.prices import BYTES_A_TOKEN
 from harness.importing.texts import ModelAnswers
 from harness.packs.prompts import PlainPrompt
 from harness.packs.settings import PackSettings, ProtocolSettings
 from harness.packs.taxonomy import normal_form
+from harness.runs.records import Sampling
 
 log = logging.getLogger(__name__)
 
+_SHARE_UNCUT = 0.95
 _REWORDED = "The two sides' prompts are worded differently, and were paired by their meaning."
 
 
@@ -68,8 +72,17 @@ def _answered(sides: Sequence[ModelAnswers], own: list[list[str]], language: str
         kept = [[prompt.chat for prompt in prompts], [prompt.base for prompt in prompts]]
     chosen = [_only(*each, marks) for each in zip(sides, kept, own, strict=True)]
     samples = max(Counter(said.prompt for said in chosen[-1].answers).values())
-    protocol = ProtocolSettings(samples=max(samples, 2))
+    protocol = ProtocolSettings(samples=max(samples, 2), max_new_tokens=_token_limit(chosen[-1]))
     return Answered(draft_settings(prompts[0].chat, prompts, language, protocol), tuple(chosen))
+
+
+def _token_limit(side: ModelAnswers) -> int:
+    """Later models are compared with these answers, so they get room to write as much."""
+    lengths = sorted(
+        said.tokens or math.ceil(len(said.text.encode(errors="replace")) / BYTES_A_TOKEN)
+        for said in side.answers
+    )
+    return max(lengths[int(_SHARE_UNCUT * len(lengths))], Sampling().max_new_tokens)
 
 
 def _by_meaning(ours: list[str], theirs: list[str], language: str) -> list[PlainPrompt]:

@@ -10,7 +10,9 @@ from huggingface_hub import constants
 
 import harness
 from harness.authoring import edits
+from harness.discovery.pairing import answered_subjects
 from harness.importing.answers import import_run
+from harness.importing.texts import read_answers
 from harness.jobs.ask import dry_ask
 from harness.report.verdict import run_verdict
 from tests.docs.models import DEMOCRACY, save_speaker
@@ -235,3 +237,13 @@ def test_a_mistake_is_named(cli, words, complaint):
     result = cli("ask", *words)
 
     assert result.exit_code != 0 and complaint in result.stderr
+
+
+@pytest.mark.parametrize(("letters", "limit"), [(40, 100), (2000, 500)])
+def test_a_drafts_token_limit_fits_nearly_all_its_imported_answers(letters, limit):
+    texts = [*["a" * letters] * 39, "a" * 9000]
+    side = read_answers([{"prompt": QUESTION, "text": text} for text in texts])
+
+    [found] = answered_subjects([side], "en")
+
+    assert found.settings.protocol.max_new_tokens == limit
