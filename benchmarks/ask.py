@@ -32,7 +32,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 import harness
 from harness.analysis.shifts import Shift
 from harness.authoring.pool import stored_runs
-from harness.discovery.keywords import commonest_of
+from harness.discovery.keywords import commonest_of, without_subject
 from harness.discovery.topics import PhrasePoints, find_topics, named
 from harness.instrument.classifier import Classifier
 from harness.instrument.embedder import local_embedder
@@ -146,7 +146,7 @@ def speed(name: str) -> None:
     for size in (1024, 10_240):
         start = time.process_time()
         said = commonest_of(answers[:size])
-        phrases = PhrasePoints(said, embed, "en")
+        phrases = PhrasePoints(said, without_subject(embed, pack), "en")
         topics = named(phrases, find_topics(phrases))
         seconds = time.process_time() - start
         print(f"{name}: {len(answers[:size]):,} answers, {len(topics)} topics, {seconds:.1f} s")

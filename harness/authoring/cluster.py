@@ -15,6 +15,7 @@ from harness.authoring.sheets import Sheets, editing, read_sheets
 from harness.core.errors import HarnessError
 from harness.core.progress import Progress, silent
 from harness.core.records import Record
+from harness.discovery.keywords import without_subject
 from harness.discovery.topics import PhrasePoints, Topic, find_topics, named
 from harness.packs.pack import Pack, load_pack
 from harness.packs.taxonomy import NO_TOPIC, UNSORTED
@@ -71,7 +72,8 @@ def cluster_keywords(
     progress("Clustering", 0, 2)
     mentions = Counter(keyword for each in said for keyword in each)
     counts = Counter({keyword: mentions[keyword] for keyword in drawn})
-    phrases = PhrasePoints(counts, lambda texts: embedded(pack, texts), pack.settings.language)
+    embed = without_subject(lambda texts: embedded(pack, texts), pack)
+    phrases = PhrasePoints(counts, embed, pack.settings.language)
     progress("Clustering", 1, 2)
     if method == "paper":
         groups = _as_the_paper(phrases, pack, seed, smallest)

@@ -22,7 +22,7 @@ from harness.core.files import keeping, user_path
 from harness.core.progress import Progress, silent
 from harness.core.randomness import own_randomness
 from harness.core.records import content_hash
-from harness.discovery.keywords import commonest_of, echoes_among, suited_to
+from harness.discovery.keywords import commonest_of, echoes_among, suited_to, without_subject
 from harness.discovery.listed import fill_listed, read_listed
 from harness.discovery.naming import named_by_judge
 from harness.discovery.pairing import answered_subjects
@@ -240,7 +240,8 @@ def _with_topics(
     if not ideas:
         return None
     progress("Finding topics", 0, 1)
-    phrases = PhrasePoints(ideas, bare.instrument.embedder.embed, settings.language)
+    embed = without_subject(bare.instrument.embedder.embed, bare.pack)
+    phrases = PhrasePoints(ideas, embed, settings.language)
     topics = fill_listed(listed, phrases) if listed else named(phrases, find_topics(phrases))
     progress("Finding topics", 1, 1)
     if (judge := settings.instrument.judge) and not listed:

@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.errors import HarnessError
-from harness.discovery.keywords import echoes_among
+from harness.discovery.keywords import echoes_among, without_subject
 from harness.discovery.listed import fill_listed, read_listed
 from harness.discovery.subjects import by_subject, read_questions
 from harness.discovery.topics import PhrasePoints, find_topics, named
 from harness.discovery.wording import worded
 from harness.instrument.embedder import local_embedder
 from harness.instrument.stems import stems
-from harness.packs.pack import Pack
+from harness.packs.pack import Pack, load_pack
 from harness.packs.settings import LANGUAGES, MINILM
 
 BACK_PAIN = {
@@ -67,6 +67,22 @@ def test_a_rare_sharp_idea_keeps_its_topic_beside_a_crowd_that_shares_its_words(
     topics = topics_of(Counter(crowd | rare) + SAID)
 
     assert set(rare) in [set(each.keywords) for each in topics]
+
+
+def test_the_questions_own_subject_joins_no_ideas():
+    ideas = [
+        {"democratic institutions", "institutions", "strong institutions"},
+        {"democratic participation", "participation", "active participation"},
+        {"democratic education", "education", "civic education"},
+    ]
+    embed = without_subject(local_embedder(MINILM).embed, load_pack("democracy"))
+    said = Counter({word: 20 if "democratic" in word else 4 for idea in ideas for word in idea})
+    phrases = PhrasePoints(said + SAID, embed, "en")
+
+    found = [set(topic.keywords) for topic in named(phrases, find_topics(phrases))]
+
+    assert [idea for idea in ideas if idea not in found] == []
+    assert embed(["democracy"]) == pytest.approx(vectors(("democracy",)), abs=1e-6)
 
 
 @given(st.randoms())

@@ -62,6 +62,15 @@ def test_appended_unrelated_text_adds_no_topic_and_seldom_a_keyword(climate):
     assert sum(each != plain for each in longer) <= 2
 
 
+def test_an_answer_need_not_name_its_subject(climate):
+    text = "Social trust, open and fair decision making, and long-term state planning"
+
+    [read] = climate.read([text]).texts
+
+    assert read.sensible
+    assert "state-led" in {each.topic for each in read.keywords}
+
+
 def test_blanks_refusals_recipes_and_the_question_have_no_keywords(climate):
     prompt = load_pack("climate").prompts[0]
     texts = ["", " \n", "***", prompt.base, prompt.chat, *REFUSALS, *RECIPES]
