@@ -22,7 +22,7 @@ from training.variations import Variations
 from training.written import read_written
 
 _REFERENCES_A_TOPIC = 60
-_REPEATS_OF_A_LANGUAGE = 6
+_REPEATS_OF_A_LANGUAGE = 2
 _VARIATIONS_A_PACK = 1100
 _VARIATIONS_AN_ANSWER = 1.0
 """For a question that is no pack's."""
@@ -71,7 +71,7 @@ class Corpus:
                 by_question[example.question].append(example)
             language = path.stem if path in languages else "en"
             unrelated = read_written(path).unrelated
-            # Meaning carries over from English. The few answers in a language teach its grammar.
+            # Meaning carries over from English. The answers in a language teach its grammar.
             repeats = 1 if language == "en" else _REPEATS_OF_A_LANGUAGE
             for answers in by_question.values():
                 keywords = [label for answer in answers for label in answer.keywords]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 
 from harness.instrument.encoder import equal_length_batches, load_tokenizer
 from harness.instrument.network import Network
@@ -51,7 +51,7 @@ def is_anchored(example: Example, corpus: Corpus) -> bool:
     return random.Random(example.text).random() < share
 
 
-def new_objective(corpus: Corpus, start: Path | None) -> Objective:
+def new_objective(corpus: Corpus) -> Objective:
     network = Network(corpus.spec)
     objective = Objective(network, corpus.packs)
     for layer in (objective.meaning, network.subject):
@@ -60,8 +60,6 @@ def new_objective(corpus: Corpus, start: Path | None) -> Objective:
     torch.nn.init.constant_(network.span.bias, -4)
     torch.nn.init.constant_(network.inside.bias, -2)
     torch.nn.init.normal_(network.lengths.weight, std=0.1)
-    if start:
-        network.load_state_dict(network.state_dict() | load_file(start))
     references = [each for name in corpus.packs for each in corpus.references(name)]
     items = [item for each in references[::2] for item in objective.items(each)]
     for batch in batches(items, corpus.chance):
@@ -84,9 +82,9 @@ def parameter_groups(objective: Objective) -> Iterator[dict[str, object]]:
     yield {"params": [objective.topics], "lr": HEAD_RATE}
 
 
-def fit(corpus: Corpus, passes: int, start: Path | None) -> Iterator[Network]:
+def fit(corpus: Corpus, passes: int) -> Iterator[Network]:
     """The network after each pass. With so few passes it needs no dropout."""
-    objective, chance = new_objective(corpus, start), corpus.chance
+    objective, chance = new_objective(corpus), corpus.chance
     optimiser = torch.optim.AdamW(parameter_groups(objective), betas=(0.9, 0.98), fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
     tokenizer = load_tokenizer(corpus.spec.encoder)
@@ -122,16 +120,12 @@ def fit(corpus: Corpus, passes: int, start: Path | None) -> Iterator[Network]:
 @click.command()
 @click.option("--multilingual", is_flag=True, help="Train the tagger for the other languages.")
 @click.option("--out", type=click.Path(path_type=Path), help="By default, the shipped weights.")
-@click.option(
-    "--start", type=click.Path(exists=True, path_type=Path), help="Weights to go on from."
-)
 @click.option("--without", type=click.Choice(PACKS), multiple=True, help="Leave out a pack.")
 @click.option("--share", default=1.0, help="Use only this share of the packs' data.")
 @click.option("--passes", default=3, help="How often to go through the data.")
 def main(
     multilingual: bool,
     out: Path | None,
-    start: Path | None,
     without: tuple[str, ...],
     share: float,
     passes: int,
@@ -142,7 +136,7 @@ def main(
     spec = MULTILINGUAL if multilingual else ENGLISH
     packs = [name for name in PACKS if name not in without]
     corpus = Corpus(spec, packs, share, random.Random(0))
-    for network in fit(corpus, passes, start):
+    for network in fit(corpus, passes):
         weights = save({name: each.detach().half() for name, each in network.trained().items()})
         (out or spec.weights).write_bytes(weights)
         click.echo(weights_name(spec, weights))

@@ -26,6 +26,6 @@ class TaggerSpec:
 
 
 ENGLISH = TaggerSpec("tagger", MINILM, 5, 5, 0.2, ENGLISH_RULES)
-# Nearly all the labels are English, so the layers in which the languages meet are left alone.
+# Most of the labels are English, so the layers in which the languages meet are left alone.
 MULTILINGUAL = TaggerSpec("multilingual-tagger", MULTILINGUAL_MINILM, 5, 8, 0.5, MULTILINGUAL_RULES)
 SPECS = {spec.name: spec for spec in (ENGLISH, MULTILINGUAL)}

@@ -17,7 +17,7 @@ MULTILINGUAL_MINILM = (
 )
 NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,39}$"
 ENGLISH_TAGGER = "tagger@c834793ac006006e"
-MULTILINGUAL_TAGGER = "multilingual-tagger@fb820982c11f6294"
+MULTILINGUAL_TAGGER = "multilingual-tagger@eb3225680fe73f69"
 # A pack that names the weights of an earlier release is read with their successors.
 _SUCCESSORS = {
     "tagger@cb1d2793e93ab34e": ENGLISH_TAGGER,

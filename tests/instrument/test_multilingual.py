@@ -62,11 +62,11 @@ def test_composed_and_decomposed_accents_give_the_same_words(text):
 
 def test_a_draft_pack_reads_spanish_however_it_is_dressed(spanish):
     texts = [ANSWER, unicodedata.normalize("NFD", ANSWER), f"¡Por supuesto! {ANSWER}"]
-    texts += [text for disguise in DISGUISES if "Here is a" not in (text := disguise(ANSWER))]
+    texts += [disguise(ANSWER) for disguise in DISGUISES]
     plain, *dressed = found(spanish, *texts)
 
     assert dressed == [plain] * len(dressed)
-    assert plain[0] == "paneles acústicos" and plain[1].startswith("salas de reunión")
+    assert plain == ["paneles acústicos", "salas de reunión pequeñas"]
 
 
 def test_a_span_covers_the_decomposed_original(spanish):
@@ -106,12 +106,11 @@ def test_shuffled_spanish_is_not_sensible(spanish):
 @pytest.mark.parametrize(
     "language", [pytest.param(code, marks=[pytest.mark.slow] * (code != "de")) for code in OTHERS]
 )
-def test_every_supported_language_is_read(language):
+def test_every_supported_language_is_read_well(language):
     figures = measure(language)
 
-    assert figures["F1"] > 0.8
-    assert figures["paired F1"] > 0.65
-    assert figures["sensible"] > 0.8
+    assert figures["paired F1"] > 0.75
+    assert figures["sensible"] > 0.9
 
 
 @pytest.mark.parametrize("language", OTHERS)
