@@ -8,6 +8,8 @@ Each engine runs in a process of its own, on the same threads, and in float32 on
 take turns, and each figure is the median of its turns. Loading is not timed. sampling_models.py
 lists the random models. The peers need the `benchmarks` extra, and llama.cpp needs llama-server on
 PATH. --avx2 doesn't reach llama.cpp, which picks the best kernels that its build has.
+Our GGUF export knows only Llama and GPT-2. Convert another model to float32 with llama.cpp's own
+script, and save it as NAME.gguf in the cache's benchmarks folder.
 """
 
 import argparse
