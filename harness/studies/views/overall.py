@@ -40,7 +40,7 @@ def headline(overall: Overall) -> str:
     if overall.variety_kept.value is None:
         return f"{where}, the variety kept by {name} is undefined, as one pack has no figure."
     reference = baseline_name(first) if first.baseline.kind == "paired" else "their baselines"
-    return f"{where}, {name} against {reference}: {kept_clause(overall.variety_kept)}."
+    return f"{where}, {name} is compared with {reference}: {kept_clause(overall.variety_kept)}."
 
 
 def cautions(result: ScoredOverall) -> list[str]:
