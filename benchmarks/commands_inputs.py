@@ -84,6 +84,7 @@ def mixed_reading(folder: Path, number: int) -> Reading:
     run = Run(folder, record, tuple(each.run.answers[row] for row, each in rows))
     parts = {
         "answers_hash": run.answers_hash,
+        "endings_hash": run.endings_hash,
         "answers": tuple(each.mentions.answers[row] for row, each in rows),
         "spreads": {id_: each.mentions.spreads[id_] for id_, each in source.items()},
     }
