@@ -201,6 +201,10 @@ def llama_cpp(
     command = f"--port {port} -t {work.threads} -np {slots} -c {256 * slots} --cache-ram 0"
     command += f" --log-disable {flags}"
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=3600, trust_env=False)
+    # The server fails a whole request over one broken character, which random weights often draw.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(work.model)
+    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+    barred = [[token, False] for token, text in enumerate(texts) if "\ufffd" in text]
 
     def ask(prompt: list[int]) -> int:
         body = {
@@ -209,9 +213,12 @@ def llama_cpp(
             "n_predict": SETTINGS.max_new_tokens,
             "samplers": ["top_p"],
             "top_p": SETTINGS.top_p,
+            "logit_bias": barred,
         }
-        replies = client.post("/completion", json=body).raise_for_status().json()
-        return sum(reply["tokens_predicted"] for reply in replies)
+        response = client.post("/completion", json=body)
+        if response.is_error:  # httpx's own error can't be passed between processes.
+            raise RuntimeError(response.text)
+        return sum(reply["tokens_predicted"] for reply in response.json())
 
     def ready() -> bool:
         try:
