@@ -15,6 +15,7 @@ from packaging.version import Version
 
 from harness.core import hub
 from harness.core.prepack import prepacked
+from tests.tiny import make_model
 
 
 @pytest.mark.parametrize("name", ["huggingface_hub", "ray", "streamlit", "torch"])
@@ -55,6 +56,21 @@ def test_onednn_still_packs_a_layer_and_gives_its_values():
         layer.weight.zero_()  # Only the packed copy has the values now.
         torch.testing.assert_close(layer(inputs), expected)
     assert torch.ops.mkldnn._is_mkldnn_bf16_supported() in (True, False)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This torch has no oneDNN")
+@pytest.mark.parametrize("model_type", ["mixtral", "gpt_oss"])  # Their weights lie opposite ways.
+@pytest.mark.parametrize("tokens", [[5], list(range(40))], ids=["idle experts", "busy experts"])
+@torch.inference_mode()
+def test_transformers_still_runs_experts_through_the_product_that_we_pack(model_type, tokens):
+    model, inputs = make_model(model_type, num_local_experts=8), torch.tensor([tokens])
+    expected = model(inputs).logits
+
+    with prepacked(model):
+        for stack in (each for each in model.parameters() if each.dim() == 3):
+            stack.zero_()
+        torch.testing.assert_close(model(inputs).logits, expected, atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(model(inputs).logits, expected, atol=0.1)
 
 
 def test_the_hub_and_transformers_still_read_the_offline_switch_at_each_call(monkeypatch):
